@@ -1,0 +1,1 @@
+//! Turns sockets, files and sound devices into 16 kHz mono samples.
