@@ -1,0 +1,1 @@
+//! The CUDA back end: our own kernels, run through the driver alone.
