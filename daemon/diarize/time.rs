@@ -1,0 +1,104 @@
+//! Time in a stream, as whole counts, so that it never drifts.
+
+use std::ops::{Add, AddAssign, Mul, Sub};
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+/// Samples a second, everywhere past the resampler.
+pub const SAMPLE_RATE: u64 = 16_000;
+const SAMPLES_PER_MILLI: u64 = SAMPLE_RATE / 1_000;
+
+/// A time since the stream began, or a length, in samples at 16 kHz. Subtraction stops at zero.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Samples(pub u64);
+
+impl Samples {
+    /// Exactly that many milliseconds.
+    pub const fn from_millis(millis: u64) -> Self {
+        Self(millis * SAMPLES_PER_MILLI)
+    }
+
+    /// The nearest sample. Negative times and NaN give zero.
+    pub fn from_seconds(seconds: f64) -> Self {
+        Self((seconds * SAMPLE_RATE as f64).round() as u64)
+    }
+
+    /// In seconds.
+    pub fn seconds(self) -> f64 {
+        self.0 as f64 / SAMPLE_RATE as f64
+    }
+
+    /// Rounded down, so that no label lies past the audio.
+    pub const fn millis(self) -> Millis {
+        Millis(self.0 / SAMPLES_PER_MILLI)
+    }
+}
+
+impl Mul<u64> for Samples {
+    type Output = Self;
+
+    fn mul(self, times: u64) -> Self {
+        Self(self.0.saturating_mul(times))
+    }
+}
+
+/// A turn's time, in whole milliseconds; in JSON, seconds. Subtraction stops at zero.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, utoipa::ToSchema)]
+#[schema(value_type = f64, as = Seconds, description = "Seconds of audio since the stream began.")]
+pub struct Millis(pub u64);
+
+impl Millis {
+    /// Later than any stream.
+    pub const MAX: Self = Self(u64::MAX);
+
+    /// The nearest millisecond. Negative times and NaN give zero.
+    pub fn from_seconds(seconds: f64) -> Self {
+        Self((seconds * 1e3).round() as u64)
+    }
+
+    /// In seconds.
+    pub fn seconds(self) -> f64 {
+        self.0 as f64 / 1e3
+    }
+}
+
+impl Serialize for Millis {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_f64(self.seconds())
+    }
+}
+
+impl<'de> Deserialize<'de> for Millis {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        f64::deserialize(deserializer).map(Self::from_seconds)
+    }
+}
+
+macro_rules! arithmetic {
+    ($time:ty) => {
+        impl Add for $time {
+            type Output = Self;
+
+            fn add(self, other: Self) -> Self {
+                Self(self.0.saturating_add(other.0))
+            }
+        }
+
+        impl AddAssign for $time {
+            fn add_assign(&mut self, other: Self) {
+                *self = *self + other;
+            }
+        }
+
+        impl Sub for $time {
+            type Output = Self;
+
+            fn sub(self, other: Self) -> Self {
+                Self(self.0.saturating_sub(other.0))
+            }
+        }
+    };
+}
+
+arithmetic!(Samples);
+arithmetic!(Millis);

@@ -1,0 +1,27 @@
+//! The little arithmetic that embeddings need.
+
+/// Independent sums, so that the compiler can use vector instructions and keep the order fixed.
+const LANES: usize = 16;
+
+pub fn dot(a: &[f32], b: &[f32]) -> f32 {
+    let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<LANES>(), b.as_chunks::<LANES>());
+    let mut sums = [0.0; LANES];
+    for (a, b) in a.iter().zip(b) {
+        for lane in 0..LANES {
+            sums[lane] += a[lane] * b[lane];
+        }
+    }
+    sums.iter().sum::<f32>() + a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum::<f32>()
+}
+
+/// Adds `weight` times `term` to `sum`, which may start empty.
+pub fn add(sum: &mut Vec<f32>, weight: f32, term: &[f32]) {
+    sum.resize(term.len(), 0.0);
+    sum.iter_mut().zip(term).for_each(|(sum, term)| *sum += weight * term);
+}
+
+/// Scaled to length 1, if it has a direction.
+pub fn unit(vector: &[f32]) -> Option<Vec<f32>> {
+    let length = dot(vector, vector).sqrt();
+    length.is_normal().then(|| vector.iter().map(|x| x / length).collect())
+}
