@@ -1,1 +1,19 @@
 //! Turns sockets, files and sound devices into 16 kHz mono samples.
+//!
+//! Each source gives mono at its own rate ([`PcmDecoder`], [`Recording`]), and one [`Resampler`]
+//! takes it from there.
+
+mod container;
+mod pace;
+mod pcm;
+mod recording;
+mod resample;
+
+pub use container::{CONTAINER_BYTES, container};
+pub use pace::PaceWatch;
+pub use pcm::{Encoding, Format, FormatError, PcmDecoder};
+pub use recording::Recording;
+pub use resample::Resampler;
+
+/// The rate that the networks were trained at, in hertz.
+pub const SAMPLE_RATE: u32 = 16_000;
