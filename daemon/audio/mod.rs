@@ -3,6 +3,7 @@
 //! Each source gives mono at its own rate ([`PcmDecoder`], [`Recording`]), and one [`Resampler`]
 //! takes it from there.
 
+pub mod capture;
 mod container;
 mod pace;
 mod pcm;

@@ -154,21 +154,30 @@ pub(super) fn downmix<T: Copy>(
     samples: &[T],
     channels: usize,
     value: impl Fn(T) -> f32,
-    mono: &mut impl Extend<f32>,
+    mono: &mut Vec<f32>,
 ) -> usize {
     let mut invalid = 0;
-    mono.extend(samples.chunks_exact(channels).map(|frame| {
-        let mut sum = 0.0;
-        for sample in frame.iter().map(|&sample| value(sample)) {
-            if sample.abs() <= LOUDEST {
-                sum += sample;
-            } else {
-                invalid += 1;
-            }
-        }
-        sum / channels as f32
-    }));
+    mono.extend(
+        samples.chunks_exact(channels).map(|frame| frame_mean(frame, &value, &mut invalid)),
+    );
     invalid
+}
+
+/// The mean of a frame's channels. A sample that is not sound is zero, and adds one to `invalid`.
+pub(super) fn frame_mean<T: Copy>(
+    frame: &[T],
+    value: impl Fn(T) -> f32,
+    invalid: &mut usize,
+) -> f32 {
+    let mut sum = 0.0;
+    for sample in frame.iter().map(|&sample| value(sample)) {
+        if sample.abs() <= LOUDEST {
+            sum += sample;
+        } else {
+            *invalid += 1;
+        }
+    }
+    sum / frame.len() as f32
 }
 
 /// G.711: a sign, three bits of exponent and four of mantissa, all inverted, with a bias of 132.
