@@ -1,0 +1,114 @@
+//! Named tensors, read from a PyTorch checkpoint or a safetensors file.
+
+mod pickle;
+mod torch;
+
+use std::collections::BTreeMap;
+
+use safetensors::tensor::TensorView;
+use safetensors::{Dtype, SafeTensors};
+
+/// The largest file read, and the most that its tensors may hold: nine times the largest network.
+pub const MAX_BYTES: usize = 256 << 20;
+
+/// Why a file does not hold a network's weights. Each message reads on from the file's name.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("is cut off or damaged ({0})")]
+    Damaged(String),
+    #[error("is neither a PyTorch checkpoint nor a safetensors file")]
+    UnknownFormat,
+    #[error("holds more than {} MiB", MAX_BYTES >> 20)]
+    TooLarge,
+    #[error("stores {name:?} as {kind:?}, and only 32-bit floats are read")]
+    NotFloat32 { name: String, kind: String },
+    #[error("holds another network: it has no tensor {0:?}")]
+    Missing(String),
+    #[error("holds another network: {name:?} has the shape {found:?}, not {wanted:?}")]
+    Shape { name: String, found: Vec<usize>, wanted: Vec<usize> },
+    #[error("holds another network: it has {found} tensors named {prefix}*, not {wanted}")]
+    Count { prefix: String, found: usize, wanted: usize },
+    #[error("has a NaN or an infinity in {0:?}")]
+    NotFinite(String),
+}
+
+impl Error {
+    fn damaged(cause: impl ToString) -> Self {
+        Self::Damaged(cause.to_string())
+    }
+}
+
+/// Numbers in row-major order, as many as the shape says.
+#[derive(Clone, Debug, PartialEq)]
+struct Tensor {
+    shape: Vec<usize>,
+    values: Vec<f32>,
+}
+
+/// The float tensors of a file. Integer tensors only count training steps, and are left out.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Checkpoint(BTreeMap<String, Tensor>);
+
+impl Checkpoint {
+    /// Reads either format. Nothing in the file is run.
+    pub fn parse(bytes: &[u8]) -> Result<Self, Error> {
+        match bytes {
+            _ if bytes.len() > MAX_BYTES => Err(Error::TooLarge),
+            [b'P', b'K', 3, 4, ..] => torch::parse(bytes),
+            // The length of a JSON header, then the header.
+            [_, _, _, _, 0, 0, 0, 0, b'{', ..] => Self::from_safetensors(bytes),
+            _ => Err(Error::UnknownFormat),
+        }
+    }
+
+    fn from_safetensors(bytes: &[u8]) -> Result<Self, Error> {
+        let mut checkpoint = Self::default();
+        for (name, view) in SafeTensors::deserialize(bytes).map_err(Error::damaged)?.iter() {
+            match view.dtype() {
+                Dtype::F32 => checkpoint.insert(name, view.shape(), floats(view.data())),
+                Dtype::I32 | Dtype::I64 => {}
+                kind => {
+                    return Err(Error::NotFloat32 { name: name.into(), kind: kind.to_string() });
+                }
+            }
+        }
+        Ok(checkpoint)
+    }
+
+    /// The bytes of a safetensors file that parses to the same tensors.
+    pub fn to_safetensors(&self) -> Result<Vec<u8>, safetensors::SafeTensorError> {
+        let mut views = Vec::new();
+        for (name, Tensor { shape, values }) in &self.0 {
+            let bytes = bytemuck::cast_slice(values);
+            views.push((name, TensorView::new(Dtype::F32, shape.clone(), bytes)?));
+        }
+        safetensors::serialize(views, None)
+    }
+
+    /// Adds or replaces a tensor.
+    pub fn insert(&mut self, name: &str, shape: &[usize], values: Vec<f32>) {
+        self.0.insert(name.into(), Tensor { shape: shape.into(), values });
+    }
+
+    /// The tensors' names, in alphabetical order.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.0.keys().map(String::as_str)
+    }
+
+    /// A tensor's numbers, if it has this shape and they are all finite.
+    pub fn get(&self, name: &str, shape: &[usize]) -> Result<&[f32], Error> {
+        let tensor = self.0.get(name).ok_or_else(|| Error::Missing(name.into()))?;
+        if tensor.shape != shape {
+            let (found, wanted) = (tensor.shape.clone(), shape.into());
+            return Err(Error::Shape { name: name.into(), found, wanted });
+        }
+        if !tensor.values.iter().fold(true, |finite, value| finite & value.is_finite()) {
+            return Err(Error::NotFinite(name.into()));
+        }
+        Ok(&tensor.values)
+    }
+}
+
+fn floats(bytes: &[u8]) -> Vec<f32> {
+    bytes.as_chunks().0.iter().map(|bytes| f32::from_le_bytes(*bytes)).collect()
+}

@@ -1,0 +1,36 @@
+//! The trained networks and the recorded call, which `scripts/test` puts in `.cache`.
+
+use std::path::Path;
+
+use kernels::checkpoint::Checkpoint;
+use kernels::plan::{EmbedderPlan, Plan};
+use kernels::{WINDOW, Window, networks};
+
+pub const SEGMENTATION: &str = "models/segmentation-3.0/pytorch_model.bin";
+
+pub fn cached(name: &str) -> Vec<u8> {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../.cache").join(name);
+    std::fs::read(&path).unwrap_or_else(|error| panic!("{path:?}: {error}; run scripts/test"))
+}
+
+pub fn segmentation() -> Plan {
+    networks::segmentation(&Checkpoint::parse(&cached(SEGMENTATION)).unwrap()).unwrap()
+}
+
+pub fn campplus() -> EmbedderPlan {
+    let checkpoint = Checkpoint::parse(&cached("models/campplus_cn_en_common.pt")).unwrap();
+    networks::campplus(&checkpoint).unwrap()
+}
+
+/// 30 s of two people on the telephone.
+pub fn call() -> Vec<f32> {
+    let wav = cached("sample/sample.wav");
+    let samples = hound::WavReader::new(&wav[..]).unwrap().into_samples::<i16>();
+    samples.map(|sample| f32::from(sample.unwrap()) / 32_768.0).collect()
+}
+
+/// The first window of a stream, which has heard only `samples`.
+pub fn first_window(ring: usize, samples: &[f32]) -> Window<'_> {
+    assert!(samples.len() <= WINDOW);
+    Window { ring, end: samples.len() as u64, fresh: samples, heard: samples.len() }
+}
