@@ -8,10 +8,12 @@ use symphonia::core::codecs::audio::{AudioDecoder, AudioDecoderOptions};
 use symphonia::core::codecs::registry::CodecRegistry;
 use symphonia::core::errors::Error;
 use symphonia::core::formats::probe::Hint;
+use symphonia::core::formats::well_known::{FORMAT_ID_ADTS, FORMAT_ID_MP3, FORMAT_ID_OGG};
 use symphonia::core::formats::{FormatReader, TrackType};
 use symphonia::core::io::{MediaSource, MediaSourceStream, ReadOnlySource};
 
-use super::wav::Wav;
+use super::odometer::{Counted, Odometer};
+use super::{mp4, wav::Wav};
 use crate::audio::container;
 
 /// The remedy for whatever ffmpeg reads and we do not.
@@ -31,6 +33,10 @@ pub struct Demuxer {
     pub packets: Box<dyn FormatReader>,
     /// The duration that the file states.
     pub seconds: Option<f64>,
+    /// For bare MP3 and AAC frames, which have no timestamps and whose duration is often a guess.
+    pub odometer: Option<Odometer>,
+    /// For each track of an MP4 file that has an edit list, its id and the timestamp at which it starts.
+    starts: Vec<(u32, i64)>,
 }
 
 /// The track being decoded.
@@ -39,6 +45,8 @@ pub struct Track {
     pub decoder: Box<dyn AudioDecoder>,
     /// Seconds in one unit of its timestamps.
     pub tick: Option<f64>,
+    /// Players leave out what comes before this timestamp.
+    pub start: Option<i64>,
 }
 
 impl Demuxer {
@@ -50,24 +58,37 @@ impl Demuxer {
         let kind = container(&head).or_else(|| broadcast_container(&head));
         let seekable = source.is_seekable();
         let mut seconds = None;
+        let starts =
+            if kind == Some("MP4") && seekable { mp4::starts(&mut source) } else { Vec::new() };
+        // Where they can seek, these demuxers look at the end first, and refuse a file that is cut off.
+        let may_seek = match kind {
+            Some("WebM" | "AIFF") => false,
+            Some("MP4") => seekable && !mp4::is_cut_off(&mut source),
+            _ => seekable,
+        };
+        if seekable {
+            source.rewind()?;
+            head.clear();
+        }
         let source: Box<dyn MediaSource> = match kind {
             Some("WAV") => {
                 let wav = Wav::new(Cursor::new(head).chain(source))?;
                 seconds = wav.seconds;
                 Box::new(ReadOnlySource::new(wav))
             }
-            None | Some("WebM" | "Ogg" | "FLAC" | "MP3" | "MP4" | "AIFF") if seekable => {
-                source.rewind()?;
-                source
-            }
             None | Some("WebM" | "Ogg" | "FLAC" | "MP3" | "MP4" | "AIFF") => {
-                Box::new(ReadOnlySource::new(Cursor::new(head).chain(source)))
+                if may_seek {
+                    source
+                } else {
+                    Box::new(ReadOnlySource::new(Cursor::new(head).chain(source)))
+                }
             }
             // Left to search such a file, the probe would take MP3 or AAC frames inside it for the
             // whole, and lose those that the container has split.
             Some(other) => bail!("{other} files are not supported. {CONVERT}"),
         };
-        let stream = MediaSourceStream::new(source, Default::default());
+        let (source, progress) = Counted::new(source);
+        let stream = MediaSourceStream::new(Box::new(source), Default::default());
         let probed = symphonia::default::get_probe().probe(
             &Hint::new(),
             stream,
@@ -76,12 +97,19 @@ impl Demuxer {
         );
         let packets = probed.map_err(|error| match (kind, error) {
             (Some("MP4"), error) if !seekable => anyhow!("this MP4 cannot be read from a pipe ({error}). Give the file's path instead"),
-            (Some(kind), error) if is_cut_off(&error) => anyhow!("this {kind} file is cut off before its first sample"),
+            (Some("MP4"), _) if !may_seek => anyhow!("this MP4 file is cut off, and its index was in the part that is lost"),
+(Some(kind), error) if is_cut_off(&error) => anyhow!("this {kind} file is cut off before its first sample"),
             (Some(kind), error) => anyhow!("this {kind} file is cut off, damaged or of an unusual kind ({error}). {CONVERT}"),
             (None, _) => anyhow!("it is not audio in a known format (WAV, FLAC, MP3, AAC, Ogg, Opus, MP4, WebM, Matroska or AIFF)"),
         })?;
         let seconds = seconds.or_else(|| stated_seconds(&*packets));
-        Ok(Self { packets, seconds })
+        let bare = [FORMAT_ID_MP3, FORMAT_ID_ADTS].contains(&packets.format_info().format);
+        Ok(Self { packets, seconds, odometer: bare.then(|| Odometer::new(progress)), starts })
+    }
+
+    /// Whether a whole file of this format cannot end abruptly. A WAV or WebM of no stated length does.
+    pub fn ends_cleanly(&self) -> bool {
+        [FORMAT_ID_OGG, FORMAT_ID_ADTS].contains(&self.packets.format_info().format)
     }
 
     /// The default sound track, or else the first.
@@ -98,7 +126,8 @@ impl Demuxer {
             .map_err(|error| anyhow!("its sound cannot be decoded ({error}). {CONVERT}"))?;
         let tick =
             track.time_base.map(|base| f64::from(base.numer.get()) / f64::from(base.denom.get()));
-        Ok(Track { id: track.id, decoder, tick })
+        let start = self.starts.iter().find(|(id, _)| *id == track.id).map(|&(_, start)| start);
+        Ok(Track { id: track.id, decoder, tick, start })
     }
 }
 

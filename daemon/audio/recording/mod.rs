@@ -4,6 +4,10 @@
 //! later times stay true.
 
 mod demux;
+mod mp4;
+mod odometer;
+#[cfg(test)]
+mod tests;
 mod wav;
 
 use std::fs::File;
@@ -15,12 +19,13 @@ use anyhow::{Context, Result, bail, ensure};
 use symphonia::core::errors::Error;
 use symphonia::core::io::MediaSource;
 use symphonia::core::packet::Packet;
+use symphonia::core::units::Duration;
 
 use self::demux::{CONVERT, Demuxer, Track, is_cut_off};
 use super::pcm::{SAMPLE_RATES, downmix};
 
 /// Timestamps are rounded, and a live recorder's jitter. A step past this many seconds is a gap.
-const JITTER: f64 = 0.1;
+const JITTER: f64 = 0.05;
 /// A longer step, in seconds, is likelier a damaged timestamp than a pause.
 const LONGEST_GAP: f64 = 3_600.0;
 /// A file that ends this many seconds before its stated length has lost something.
@@ -45,7 +50,8 @@ pub struct Recording {
     mono: Vec<f32>,
     given: Vec<f32>,
     interleaved: Vec<f32>,
-    damaged: bool,
+    /// Seconds of packets in a row that could not be decoded.
+    damaged: f64,
     ended: bool,
     warnings: Vec<String>,
 }
@@ -82,7 +88,7 @@ impl Recording {
             mono: Vec::new(),
             given: Vec::new(),
             interleaved: Vec::new(),
-            damaged: false,
+            damaged: 0.0,
             ended: false,
             warnings: Vec::new(),
         };
@@ -90,7 +96,7 @@ impl Recording {
         recording.decode_some()?;
         if recording.sample_rate == 0 {
             ensure!(
-                recording.warnings.is_empty(),
+                recording.warnings.is_empty() && recording.position == 0.0,
                 "it is cut off or damaged, and none of its sound can be decoded"
             );
             recording.set_rate(recording.track.decoder.codec_params().sample_rate.unwrap_or(0))?;
@@ -133,8 +139,11 @@ impl Recording {
             match self.demuxer.packets.next_packet() {
                 Ok(Some(packet)) if packet.track_id == self.track.id => self.decode(packet)?,
                 Ok(Some(_)) => {}
-                Ok(None) => self.end(),
-                Err(error) if is_cut_off(&error) => self.end(),
+                Ok(None) => self.end(false),
+                Err(error) if is_cut_off(&error) => self.end(true),
+                // The demuxer looks for the next frame, and the odometer sees what was lost.
+                Err(Error::DecodeError(_) | Error::Unsupported(_))
+                    if self.demuxer.odometer.is_some() => {}
                 // The next link of a chained Ogg file has its own headers and timestamps.
                 Err(Error::ResetRequired) => {
                     (self.track, self.offset) = (self.demuxer.track()?, None)
@@ -145,22 +154,39 @@ impl Recording {
         Ok(())
     }
 
-    fn decode(&mut self, packet: Packet) -> Result<()> {
-        self.follow_timestamp(&packet);
-        let Ok(audio) = self.track.decoder.decode(&packet) else {
-            if !std::mem::replace(&mut self.damaged, true) {
-                self.warn("damaged audio is read as silence");
+    fn decode(&mut self, mut packet: Packet) -> Result<()> {
+        let tick = self.track.tick.unwrap_or(0.0);
+        let seconds = packet.dur.get() as f64 * tick;
+        let unwanted = self
+            .track
+            .start
+            .map_or(0.0, |start| (start as f64 - packet.pts.get() as f64).max(0.0) * tick);
+        if let Some(odometer) = &mut self.demuxer.odometer {
+            // The demuxer would trim away all that lies past the length that it guessed.
+            packet.trim_end = Duration::ZERO;
+            let lost = odometer.lost_before(packet.data.len()) as f64 * seconds;
+            if lost > 0.0 {
+                self.warn(&format!(
+                    "about {lost:.2} s are not audio and read as silence; later times may be off"
+                ));
+                self.add_silence(lost);
             }
-            self.add_silence(packet.dur.get() as f64 * self.track.tick.unwrap_or(0.0));
+        } else if unwanted == 0.0 {
+            self.follow_timestamp(&packet);
+        }
+        let Ok(audio) = self.track.decoder.decode(&packet) else {
+            self.damaged += seconds;
+            self.add_silence((seconds - unwanted).max(0.0));
             return Ok(());
         };
-        self.damaged = false;
         let (rate, channels) = (audio.spec().rate(), audio.num_planes());
         audio.copy_to_vec_interleaved(&mut self.interleaved);
         self.set_rate(rate)?;
+        self.report_damage(0.0);
         if downmix(&self.interleaved, channels.max(1), |sample| sample, &mut self.mono) > 0 {
             self.warn("samples that are NaN, infinite or far out of range are read as zero");
         }
+        self.mono.drain(..self.mono.len().min((unwanted * f64::from(rate)).round() as usize));
         self.position += self.mono.len() as f64 / f64::from(rate);
         Ok(())
     }
@@ -185,9 +211,7 @@ impl Recording {
         let time = (packet.pts.get() as f64 + packet.trim_start.get() as f64) * tick;
         let step = time + *self.offset.get_or_insert(self.position - time) - self.position;
         if (JITTER..=LONGEST_GAP).contains(&step) {
-            if !self.damaged {
-                self.warn(&format!("{step:.2} s are missing and read as silence"));
-            }
+            self.warn(&format!("{step:.2} s are missing and read as silence"));
             self.add_silence(step);
         } else if step.abs() > JITTER {
             self.warn(&format!(
@@ -203,12 +227,30 @@ impl Recording {
         self.position += seconds;
     }
 
-    fn end(&mut self) {
+    fn end(&mut self, abruptly: bool) {
         self.ended = true;
-        if let Some(stated) = self.seconds().filter(|stated| stated - self.position > SHORTFALL) {
-            self.warn(&format!(
-                "it ends, though it states {stated:.1} s: it is cut off, or a part is missing"
-            ));
+        // A last packet that is short is common, and no loss.
+        self.report_damage(SHORTFALL);
+        let unwanted = self.track.start.unwrap_or(0) as f64 * self.track.tick.unwrap_or(0.0);
+        if let Some(stated) =
+            self.seconds().filter(|stated| stated - unwanted - self.position > SHORTFALL)
+        {
+            let cause = if abruptly || self.demuxer.odometer.is_none() {
+                "it is cut off, or a part is missing"
+            } else {
+                "it is cut off, or that was a guess"
+            };
+            self.warn(&format!("it ends, though it states {stated:.1} s: {cause}"));
+        } else if abruptly && self.demuxer.ends_cleanly() {
+            self.warn("it is cut off");
+        }
+    }
+
+    /// Ends a run of damaged packets, with a warning if it was longer than `tolerated` seconds.
+    fn report_damage(&mut self, tolerated: f64) {
+        let seconds = std::mem::take(&mut self.damaged);
+        if seconds > tolerated {
+            self.warn(&format!("the last {seconds:.2} s are damaged and read as silence"));
         }
     }
 

@@ -14,6 +14,9 @@ const LONGEST_FORMAT: u64 = 4_096;
 const UNKNOWN_LENGTHS: [std::ops::RangeInclusive<u64>; 2] =
     [0x7ffe_0000..=0x8000_0000, 0xffff_ff00..=0xffff_ffff];
 
+/// A-law and µ-law.
+const G711_TAGS: [u64; 2] = [6, 7];
+
 /// A WAV file, rewritten as it is read.
 pub struct Wav<R> {
     source: R,
@@ -42,6 +45,7 @@ impl<R: Read> Wav<R> {
                     ensure!((16..=LONGEST_FORMAT).contains(&length), "its WAV header is damaged");
                     format = header.to_vec();
                     chunk.read_to_end(&mut format)?;
+                    ensure!(chunk.limit() == 0, CUT_OFF);
                 }
                 b"ds64" => {
                     let mut lengths = [0; 16];
@@ -60,6 +64,10 @@ impl<R: Read> Wav<R> {
         let seconds = left
             .filter(|&bytes| bytes > 0 && bytes_a_second > 0)
             .map(|bytes| bytes as f64 / bytes_a_second as f64);
+        // Writers differ in what they add to the basic 16 bytes, but the demuxer takes only an empty extension.
+        if G711_TAGS.contains(&little_endian(&format[8..10])) {
+            format = [b"fmt \x12\0\0\0", &format[8..24], &[0, 0]].concat();
+        }
         let header = [b"RIFF\xff\xff\xff\xffWAVE", &format[..], b"data\xff\xff\xff\xff"].concat();
         Ok(Self { source, ahead: Cursor::new(header), left, seconds })
     }

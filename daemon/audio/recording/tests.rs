@@ -1,0 +1,230 @@
+//! Files made by ffmpeg, whole and spoilt. Each holds 8 s of faint noise with a beep from 7 s, so
+//! that a shift in time shows.
+
+use std::io::Write;
+use std::process::Command;
+
+use super::*;
+use crate::audio::{Encoding, Format, PcmDecoder};
+
+const SOUND: &str = "aevalsrc=0.02*(random(0)-0.5)+0.5*gte(t\\,7)*sin(2*PI*700*t):d=8:s=16000";
+const PICTURE: &str = "-f lavfi -i color=s=32x32:r=5:d=8";
+
+/// What ffmpeg writes to a file called `name`, or to a pipe if that is `-`.
+fn made(options: &str, name: &str) -> Vec<u8> {
+    let folder = tempfile::tempdir().unwrap();
+    let output = Command::new("ffmpeg")
+        .current_dir(&folder)
+        .args(["-nostdin", "-v", "error", "-f", "lavfi", "-i", SOUND])
+        .args(options.split_whitespace())
+        .arg(name)
+        .output()
+        .expect("these tests need ffmpeg");
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    if name == "-" { output.stdout } else { std::fs::read(folder.path().join(name)).unwrap() }
+}
+
+#[derive(Debug)]
+struct Heard {
+    seconds: f64,
+    /// When the last beep began.
+    beep: f64,
+    warnings: String,
+}
+
+impl Heard {
+    #[track_caller]
+    fn assert(&self, seconds: f64, warning: &str, what: &str) {
+        // Codecs pad the end to a whole packet.
+        assert!((-0.03..0.15).contains(&(self.seconds - seconds)), "{what}: {self:?}");
+        assert!((self.beep - (seconds - 1.0)).abs() < 0.04, "{what}: {self:?}");
+        assert!(
+            self.warnings.contains(warning) && self.warnings.is_empty() == warning.is_empty(),
+            "{what}: {self:?}"
+        );
+    }
+}
+
+fn listen(mut recording: Recording) -> Result<Heard> {
+    let mut samples = Vec::new();
+    while let Some(more) = recording.read()? {
+        samples.extend_from_slice(more);
+    }
+    let rate = f64::from(recording.sample_rate());
+    let loud = samples
+        .iter()
+        .enumerate()
+        .filter(|(_, sample)| sample.abs() > 0.2)
+        .map(|(i, _)| i as f64 / rate);
+    let (beep, _) = loud.fold((0.0, -1.0), |(beep, last), time| {
+        (if time - last > 0.5 { time } else { beep }, time)
+    });
+    Ok(Heard {
+        seconds: samples.len() as f64 / rate,
+        beep,
+        warnings: recording.warnings().join("\n"),
+    })
+}
+
+fn heard(bytes: &[u8]) -> Result<Heard> {
+    listen(Recording::from_bytes(bytes.to_vec())?)
+}
+
+fn heard_from_pipe(bytes: &[u8]) -> Result<Heard> {
+    let (reader, mut writer) = io::pipe()?;
+    std::thread::scope(|scope| {
+        scope.spawn(move || writer.write_all(bytes));
+        listen(Recording::new("a pipe", Box::new(File::from(std::os::fd::OwnedFd::from(reader))))?)
+    })
+}
+
+fn cause(result: Result<Heard>) -> String {
+    format!("{:#}", result.unwrap_err())
+}
+
+/// One file of each container.
+fn usual_files() -> &'static [(&'static str, Vec<u8>)] {
+    static FILES: std::sync::LazyLock<Vec<(&str, Vec<u8>)>> = std::sync::LazyLock::new(|| {
+        let options = "-ar 48000 -ac 2 -movflags faststart -cluster_time_limit 1000";
+        ["a.wav", "a.aiff", "a.flac", "a.mp3", "a.aac", "a.m4a", "a.ogg", "a.opus", "a.webm"]
+            .map(|name| (name, made(options, name)))
+            .into()
+    });
+    &FILES
+}
+
+#[test]
+fn usual_files_are_read_in_time_from_memory_and_from_a_pipe() {
+    for (name, bytes) in usual_files() {
+        heard(bytes).unwrap().assert(8.0, "", name);
+        heard_from_pipe(bytes).unwrap().assert(8.0, "", name);
+    }
+}
+
+#[test]
+fn videos_and_less_usual_encodings_are_read_in_time() {
+    for (options, name) in [
+        (&*format!("{PICTURE} -c:v mpeg4 -ar 48000"), "video.mp4"),
+        (&*format!("{PICTURE} -c:v mpeg4 -c:a pcm_s16le"), "video.mov"),
+        (&*format!("{PICTURE} -c:v mpeg4 -ar 48000 -c:a aac"), "video.mkv"),
+        (PICTURE, "video.webm"),
+        ("-ar 48000 -movflags frag_keyframe+empty_moov -frag_duration 1000000", "fragments.mp4"),
+        ("", "narrow.m4a"),
+        ("-c:a alac", "lossless.m4a"),
+        ("", "narrow.opus"),
+        ("-c:a pcm_s24le -af pan=quad|c0=c0|c1=c0|c2=c0|c3=c0", "surround.wav"),
+        ("-c:a pcm_f64le -rf64 always", "long.wav"),
+        ("-c:a adpcm_ima_wav", "adpcm.wav"),
+        ("-q:a 2 -write_xing 0 -ar 48000", "no-length.mp3"),
+    ] {
+        heard(&made(options, name)).expect(name).assert(8.0, "", name);
+    }
+}
+
+#[test]
+fn what_ffmpeg_pipes_with_no_length_is_read_whole() {
+    for format in ["wav", "wav -rf64 always", "flac", "ogg", "webm"] {
+        let bytes = made(&format!("-f {format}"), "-");
+        heard_from_pipe(&bytes).expect(format).assert(8.0, "", format);
+        heard(&bytes).expect(format).assert(8.0, "", format);
+    }
+}
+
+#[test]
+fn a_wav_is_read_to_its_last_sample_whatever_length_it_states() {
+    let whole = made("-bitexact", "a.wav");
+    for stated in [0u32, 64_000, 0x7fff_f000] {
+        let mut bytes = whole.clone();
+        bytes[40..44].copy_from_slice(&stated.to_le_bytes());
+        heard(&bytes).unwrap().assert(8.0, "", &stated.to_string());
+    }
+    let tagged = [&whole[..], b"LIST\0\x80\0\0", &[b'x'; 0x8000]].concat();
+    assert_eq!(heard(&tagged).unwrap().seconds, 8.0);
+    assert_eq!(heard(&whole[..44]).map_or(0.0, |heard| heard.seconds), 0.0);
+    assert!(cause(heard(&whole.repeat(2))).contains("second WAV"));
+}
+
+#[test]
+fn joined_files_are_read_one_after_the_other() {
+    for name in ["a.ogg", "a.opus"] {
+        heard(&[made("", name), made("-ac 2", name)].concat()).unwrap().assert(16.0, "", name);
+    }
+    let mp3 = heard(&made("-ar 48000", "a.mp3").repeat(2)).unwrap();
+    assert!((mp3.beep - 15.0).abs() < 0.1, "{mp3:?}");
+    let two_rates = [made("", "a.ogg"), made("-ar 44100", "a.ogg")].concat();
+    assert!(cause(heard(&two_rates)).contains("changes from 16000 to 44100 Hz"));
+}
+
+#[test]
+fn a_cut_off_file_gives_what_it_has_and_says_so() {
+    for (name, bytes) in usual_files() {
+        let half = heard(&bytes[..bytes.len() / 2]).expect(name);
+        assert!((2.5..5.0).contains(&half.seconds), "{name}: {half:?}");
+        assert!(half.warnings.contains("cut off"), "{name}: {half:?}");
+        assert!(heard(&bytes[..30]).is_err(), "{name}");
+    }
+}
+
+#[test]
+fn damage_never_shifts_later_times_in_silence() {
+    for (name, bytes) in usual_files() {
+        for (filler, share) in [(0, 16), (0x5a, 400)] {
+            let mut bytes = bytes.clone();
+            let (start, length) = (bytes.len() / 3, bytes.len() / share);
+            bytes[start..start + length].fill(filler);
+            match heard(&bytes) {
+                Ok(heard) => {
+                    assert!((heard.beep - 7.0).abs() < 0.05, "{name}, 1/{share} spoilt: {heard:?}")
+                }
+                Err(error) => assert!(format!("{error:#}").contains("past"), "{name}: {error:#}"),
+            }
+        }
+    }
+}
+
+#[test]
+fn an_mp4_trimmed_without_re_encoding_starts_at_the_cut() {
+    let trimmed = made(
+        &format!("{PICTURE} -c:v mpeg4 -output_ts_offset -3 -avoid_negative_ts disabled"),
+        "trimmed.mp4",
+    );
+    heard(&trimmed).unwrap().assert(5.0, "", "trimmed.mp4");
+}
+
+#[test]
+fn a_pause_in_the_timestamps_is_kept() {
+    let paused = made("-af aselect=not(between(t\\,2\\,4)) -c:a flac -frame_size 512", "a.mka");
+    assert!((heard(&paused).unwrap().beep - 7.0).abs() < 0.04);
+}
+
+#[test]
+fn what_cannot_be_read_is_refused_with_the_cause() {
+    for (bytes, expected) in [
+        (Vec::new(), "it is empty"),
+        (b"<html>404</html>\n".repeat(99), "not audio"),
+        (made("-f s16le", "-"), "not audio"),
+        (made(&format!("{PICTURE} -c:v mpeg4 -map 1"), "mute.mp4"), "no sound track"),
+        (made("-c:a ac3 -ar 48000", "a.mkv"), "ffmpeg -i"),
+        (made("-c:a aac", "a.ts"), "MPEG-TS files are not supported"),
+        (made("", "a.avi"), "AVI files are not supported"),
+        (made("-ar 4000", "a.wav"), "4000 Hz"),
+    ] {
+        let cause = cause(heard(&bytes));
+        assert!(cause.contains(expected), "{cause}");
+    }
+    assert!(cause(heard_from_pipe(&made("", "index-last.m4a"))).contains("path"));
+    assert!(cause(heard(&made("", "index-last.m4a")[..9_000])).contains("cut off"));
+    assert!(cause(Recording::open("/").and_then(listen)).contains("directory"));
+}
+
+#[test]
+fn every_g711_code_decodes_as_in_a_wav_file() {
+    let codes: Vec<u8> = (0..=255).collect();
+    for encoding in [Encoding::Mulaw, Encoding::Alaw] {
+        let mut file = made(&format!("-c:a pcm_{encoding} -t 0.016"), "a.wav");
+        file.splice(file.len() - 256.., codes.clone());
+        let mut ours = Vec::new();
+        PcmDecoder::new(Format::new(encoding, 16_000, 1).unwrap()).push(&codes, &mut ours);
+        assert_eq!(Recording::from_bytes(file).unwrap().read().unwrap(), Some(&ours[..]));
+    }
+}
