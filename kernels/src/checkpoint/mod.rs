@@ -11,6 +11,9 @@ use safetensors::{Dtype, SafeTensors};
 /// The largest file read, and the most that its tensors may hold: nine times the largest network.
 pub const MAX_BYTES: usize = 256 << 20;
 
+/// Safetensors has no checksum of its own, so the files written here keep one in their metadata.
+const CHECKSUM_KEY: &str = "diarized_crc32";
+
 /// Why a file does not hold a network's weights. Each message reads on from the file's name.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -18,6 +21,8 @@ pub enum Error {
     Damaged(String),
     #[error("is neither a PyTorch checkpoint nor a safetensors file")]
     UnknownFormat,
+    #[error("is only a Git LFS pointer to the real file")]
+    LfsPointer,
     #[error("holds more than {} MiB", MAX_BYTES >> 20)]
     TooLarge,
     #[error("stores {name:?} as {kind:?}, and only 32-bit floats are read")]
@@ -57,6 +62,8 @@ impl Checkpoint {
             [b'P', b'K', 3, 4, ..] => torch::parse(bytes),
             // The length of a JSON header, then the header.
             [_, _, _, _, 0, 0, 0, 0, b'{', ..] => Self::from_safetensors(bytes),
+            [] => Err(Error::damaged("it is empty")),
+            _ if bytes.starts_with(b"version https://git-lfs") => Err(Error::LfsPointer),
             _ => Err(Error::UnknownFormat),
         }
     }
@@ -72,7 +79,20 @@ impl Checkpoint {
                 }
             }
         }
-        Ok(checkpoint)
+        let (_, header) = SafeTensors::read_metadata(bytes).map_err(Error::damaged)?;
+        match header.metadata().as_ref().and_then(|metadata| metadata.get(CHECKSUM_KEY)) {
+            Some(sum) if *sum != checkpoint.checksum() => Err(Error::damaged("wrong checksum")),
+            _ => Ok(checkpoint),
+        }
+    }
+
+    fn checksum(&self) -> String {
+        let mut crc = crc32fast::Hasher::new();
+        for (name, tensor) in &self.0 {
+            crc.update(name.as_bytes());
+            crc.update(bytemuck::cast_slice(&tensor.values));
+        }
+        format!("{:08x}", crc.finalize())
     }
 
     /// The bytes of a safetensors file that parses to the same tensors.
@@ -82,7 +102,7 @@ impl Checkpoint {
             let bytes = bytemuck::cast_slice(values);
             views.push((name, TensorView::new(Dtype::F32, shape.clone(), bytes)?));
         }
-        safetensors::serialize(views, None)
+        safetensors::serialize(views, Some([(CHECKSUM_KEY.into(), self.checksum())].into()))
     }
 
     /// Adds or replaces a tensor.
@@ -93,6 +113,11 @@ impl Checkpoint {
     /// The tensors' names, in alphabetical order.
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.0.keys().map(String::as_str)
+    }
+
+    /// A tensor's extent along each axis.
+    pub fn shape(&self, name: &str) -> Option<&[usize]> {
+        Some(&self.0.get(name)?.shape)
     }
 
     /// A tensor's numbers, if it has this shape and they are all finite.
