@@ -2,4 +2,16 @@
 //! routes and events. `ARCHITECTURE.md` is the map.
 
 pub mod audio;
+pub mod cli;
+pub mod config;
 pub mod diarize;
+pub mod engine;
+pub mod metrics;
+pub mod models;
+mod notify;
+pub mod protocol;
+mod ranged;
+pub mod server;
+pub mod service;
+pub mod stream;
+mod text;

@@ -1,1 +1,5 @@
-fn main() {}
+//! The `diarized` program.
+
+fn main() -> std::process::ExitCode {
+    diarized::cli::main()
+}

@@ -10,7 +10,9 @@ use clap_complete::Shell;
 pub fn run(mut command: clap::Command, share: &Path) -> anyhow::Result<()> {
     let folder = |name: &str| {
         let path = share.join(name);
-        fs::create_dir_all(&path).with_context(|| format!("cannot create {}", path.display())).map(|()| path)
+        fs::create_dir_all(&path)
+            .with_context(|| format!("cannot create {}", path.display()))
+            .map(|()| path)
     };
     clap_mangen::generate_to(command.clone(), folder("man/man1")?)?;
     for (shell, place, name) in [

@@ -1,0 +1,93 @@
+//! Flags that several commands share. A flag beats its variable, which beats the file.
+
+use std::path::PathBuf;
+
+use crate::{
+    config::{Config, Device, EmbedderChoice, PrecisionChoice, Separation},
+    protocol::{Latency, MaxSpeakers},
+};
+
+/// Replaces the file's value with the flag's, if there is one.
+pub fn prefer<T>(value: &mut T, flag: Option<impl Into<T>>) {
+    if let Some(flag) = flag {
+        *value = flag.into();
+    }
+}
+
+/// The configuration file, and which models to load.
+#[derive(clap::Args)]
+pub struct ModelArgs {
+    /// The configuration file
+    #[arg(long, env = "DIARIZED_CONFIG", value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Read the models from this folder instead of downloading them
+    #[arg(long, env = "DIARIZED_MODELS", value_name = "DIR")]
+    models: Option<PathBuf>,
+    /// The network that tells voices apart [default: campplus]
+    #[arg(long, env = "DIARIZED_EMBEDDER")]
+    embedder: Option<EmbedderChoice>,
+}
+
+impl ModelArgs {
+    pub fn config(self) -> anyhow::Result<Config> {
+        let mut config = self.config.as_deref().map(Config::read).transpose()?.unwrap_or_default();
+        prefer(&mut config.engine.models, self.models);
+        prefer(&mut config.engine.embedder, self.embedder);
+        Ok(config)
+    }
+}
+
+/// The models, and where they run.
+#[derive(clap::Args)]
+pub struct EngineArgs {
+    #[command(flatten)]
+    models: ModelArgs,
+    /// auto, cpu, cuda or cuda:N. Only auto falls back to the CPU [default: auto]
+    #[arg(long, env = "DIARIZED_DEVICE")]
+    device: Option<Device>,
+    /// The arithmetic on a GPU [default: auto]
+    #[arg(long, env = "DIARIZED_PRECISION")]
+    precision: Option<PrecisionChoice>,
+}
+
+impl EngineArgs {
+    pub fn config(self) -> anyhow::Result<Config> {
+        let mut config = self.models.config()?;
+        prefer(&mut config.engine.device, self.device);
+        prefer(&mut config.engine.precision, self.precision);
+        Ok(config)
+    }
+}
+
+/// What each stream may choose.
+#[derive(clap::Args)]
+pub struct StreamArgs {
+    /// How long after a sound its label is due: 0.25 to 5 [default: 1]
+    #[arg(long, env = "DIARIZED_LATENCY", value_name = "SECONDS")]
+    pub latency: Option<Latency>,
+    /// The most speakers to tell apart in a stream
+    #[arg(long, env = "DIARIZED_MAX_SPEAKERS", value_name = "N")]
+    pub max_speakers: Option<MaxSpeakers>,
+}
+
+/// All that decides the labels.
+#[derive(clap::Args)]
+pub struct LabelArgs {
+    #[command(flatten)]
+    engine: EngineArgs,
+    #[command(flatten)]
+    stream: StreamArgs,
+    /// 0 to 1. Raise it if two people get one id, lower it if one person gets two [default: 0.5]
+    #[arg(long, env = "DIARIZED_SEPARATION", value_name = "AMOUNT")]
+    separation: Option<Separation>,
+}
+
+impl LabelArgs {
+    pub fn config(self) -> anyhow::Result<Config> {
+        let mut config = self.engine.config()?;
+        prefer(&mut config.labels.latency, self.stream.latency);
+        prefer(&mut config.labels.max_speakers, self.stream.max_speakers);
+        prefer(&mut config.labels.separation, self.separation);
+        Ok(config)
+    }
+}

@@ -1,0 +1,119 @@
+//! `diarized send`: plays a recording to a daemon, and comes back by itself when the socket drops.
+
+mod connection;
+mod show;
+mod tape;
+
+use std::{
+    path::PathBuf,
+    time::{Duration, Instant},
+};
+
+use anyhow::{Context, bail};
+use url::Url;
+
+use self::{
+    connection::{Client, Failure},
+    show::{Format, Show},
+    tape::Tape,
+};
+use super::{args::StreamArgs, playback::Playback};
+use crate::{
+    audio::Encoding,
+    config::Token,
+    protocol::{Requested, StreamId},
+};
+
+/// As long as a daemon keeps a stream waiting by default.
+const KEEP_TRYING: Duration = Duration::from_secs(120);
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// WAV, FLAC, MP3, Ogg Vorbis, Opus, M4A or WebM. `-` is standard input
+    file: PathBuf,
+    /// The daemon's address
+    #[arg(long, env = "DIARIZED_TO", value_name = "URL", default_value = "ws://127.0.0.1:7007", value_parser = daemon_url)]
+    to: Url,
+    /// The stream's id [default: the file's name and this process's id]
+    #[arg(long, value_name = "ID")]
+    stream: Option<StreamId>,
+    /// Send as fast as the daemon takes it, not in real time
+    #[arg(long)]
+    fast: bool,
+    /// How to print the events
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+    /// Send the token in this file. DIARIZED_TOKEN may hold the token itself
+    #[arg(long, value_name = "FILE")]
+    token_file: Option<PathBuf>,
+    #[command(flatten)]
+    options: StreamArgs,
+}
+
+/// Takes the address as people have it: from the log, from the browser, or without a scheme.
+fn daemon_url(text: &str) -> anyhow::Result<Url> {
+    let (scheme, rest) = text.split_once("://").unwrap_or(("ws", text));
+    let scheme = match scheme {
+        "ws" | "http" => "ws",
+        "wss" | "https" => "wss",
+        _ => bail!("expected an address such as ws://127.0.0.1:7007"),
+    };
+    let mut url = Url::parse(&format!("{scheme}://{rest}"))?;
+    anyhow::ensure!(url.query().is_none(), "give the daemon's address without a query");
+    url.set_fragment(None);
+    Ok(url)
+}
+
+pub async fn run(args: Args) -> anyhow::Result<()> {
+    let playback = Playback::open(&args.file)?;
+    let id = args.stream.unwrap_or_else(|| {
+        StreamId::like(&format!("{:.100}-{}", playback.name.as_str(), std::process::id()))
+    });
+    let mut url = args.to.clone();
+    url.path_segments_mut().expect("a ws URL has a path").pop_if_empty().extend([
+        "v1",
+        "streams",
+        id.as_str(),
+        "audio",
+    ]);
+    let mut client = Client {
+        url,
+        token: Token::find(args.token_file.as_deref(), None)?,
+        options: Requested {
+            encoding: Some(Encoding::F32le),
+            latency: args.options.latency,
+            max_speakers: args.options.max_speakers,
+            ..Requested::default()
+        },
+        show: Show::new(args.format, playback.progress_bar()),
+        tape: Tape::new(playback, args.fast),
+        connections: 0,
+    };
+
+    let (mut failing_since, mut connections) = (Instant::now(), 0);
+    loop {
+        let cause = match client.connect_and_play().await {
+            Ok(()) => return Ok(()),
+            Err(Failure::Final(error)) => return Err(error),
+            Err(Failure::Unreachable(cause)) if client.connections == 0 => {
+                bail!(
+                    "cannot reach a daemon at {}: {cause}\n  Start one with `diarized serve`, or say where with --to.",
+                    args.to
+                )
+            }
+            Err(Failure::Unreachable(cause) | Failure::Passing(cause)) => cause,
+        };
+        if connections != client.connections + 1 {
+            (failing_since, connections) = (Instant::now(), client.connections + 1);
+            client.show.note(&format!("{cause}; trying again"));
+        }
+        let failing_for = failing_since.elapsed();
+        (failing_for < KEEP_TRYING)
+            .then_some(())
+            .with_context(|| format!("gave up after {KEEP_TRYING:?}: {cause}"))?;
+        tokio::time::sleep(
+            (failing_for / 2).clamp(Duration::from_millis(100), Duration::from_secs(2)),
+        )
+        .await;
+    }
+}

@@ -1,0 +1,77 @@
+//! `diarized serve`.
+
+use std::path::PathBuf;
+
+use clap::builder::BoolishValueParser;
+use tokio::signal::unix::{SignalKind, signal};
+
+use super::args::{LabelArgs, prefer};
+use crate::{
+    audio::capture,
+    config::{Config, Diart, Listen, StreamLimit, Token},
+    engine::Device,
+    service::Service,
+};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The address and port to listen on [default: 127.0.0.1:7007]
+    #[arg(long, env = "DIARIZED_LISTEN", value_name = "ADDR")]
+    listen: Option<Listen>,
+    /// Label a sound device, as the stream `capture`: `default`, `loopback`, or a name from
+    /// `diarized devices`. Several are mixed
+    #[arg(long, env = "DIARIZED_CAPTURE", value_name = "DEVICE")]
+    capture: Vec<String>,
+    /// Require the token in this file. DIARIZED_TOKEN may hold the token itself
+    #[arg(long, value_name = "FILE")]
+    token_file: Option<PathBuf>,
+    /// Listen beyond this machine although there is no token
+    #[arg(long, env = "DIARIZED_ALLOW_NETWORK_WITHOUT_TOKEN", value_parser = BoolishValueParser::new())]
+    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL")]
+    allow_network_without_token: Option<bool>,
+    /// Serve diart's clients on `/` [default: off]
+    #[arg(long, env = "DIARIZED_DIART", num_args = 0..=1, default_missing_value = "on", value_name = "MODE")]
+    diart: Option<Diart>,
+    /// Where remembered voices and saved streams are kept
+    #[arg(long, env = "DIARIZED_STATE_DIR", value_name = "DIR")]
+    state_dir: Option<PathBuf>,
+    /// The most streams open at once. The GPU's memory is taken for that many [default: 64]
+    #[arg(long, env = "DIARIZED_MAX_STREAMS", value_name = "N")]
+    max_streams: Option<StreamLimit>,
+    #[command(flatten)]
+    labels: LabelArgs,
+}
+
+impl Args {
+    /// The configuration and the token that these flags come to.
+    pub fn resolve(self) -> anyhow::Result<(Config, Option<Token>)> {
+        let mut config = self.labels.config()?;
+        prefer(&mut config.server.listen, self.listen);
+        prefer(&mut config.server.allow_network_without_token, self.allow_network_without_token);
+        prefer(&mut config.server.diart, self.diart);
+        prefer(&mut config.state.directory, self.state_dir);
+        prefer(&mut config.limits.streams, self.max_streams);
+        if !self.capture.is_empty() {
+            config.capture = vec![capture::Config { devices: self.capture, ..Default::default() }];
+        }
+        let token = Token::find(self.token_file.as_deref(), config.server.token_file.as_deref())?;
+        Ok((config, token))
+    }
+}
+
+pub async fn run(args: Args) -> anyhow::Result<()> {
+    let (config, token) = args.resolve()?;
+    // Each socket is an open file, and the usual soft limit is 1,024.
+    rlimit::increase_nofile_limit(u64::MAX)?;
+    let (mut terminate, mut interrupt) =
+        (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let stop = async {
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+    };
+    Service::bind(config, token)?
+        .run(|config| Device::open(&config.engine, config.limits.streams.get()), stop)
+        .await
+}

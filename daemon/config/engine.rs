@@ -1,0 +1,80 @@
+//! `[engine]`: which networks run, and on what.
+
+use std::{path::PathBuf, str::FromStr};
+
+use serde::{Deserialize, Serialize};
+
+/// The `[engine]` table.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct EngineConfig {
+    pub device: Device,
+    pub precision: PrecisionChoice,
+    pub embedder: EmbedderChoice,
+    pub models: Option<PathBuf>,
+}
+
+/// Where the networks run.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(try_from = "String")]
+pub enum Device {
+    /// The first GPU if it can be used, else the CPU.
+    #[default]
+    Auto,
+    Cpu,
+    /// This GPU, or an error.
+    Cuda(usize),
+}
+
+impl FromStr for Device {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        match text.trim().to_ascii_lowercase().as_str() {
+            "auto" => Ok(Self::Auto),
+            "cpu" => Ok(Self::Cpu),
+            "cuda" => Ok(Self::Cuda(0)),
+            other => (other
+                .strip_prefix("cuda:")
+                .and_then(|ordinal| ordinal.parse().ok())
+                .map(Self::Cuda))
+            .ok_or_else(|| {
+                "expected auto, cpu, cuda, or cuda:N with N from `diarized devices`".into()
+            }),
+        }
+    }
+}
+
+/// The arithmetic on a GPU. The CPU always uses fp32.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum PrecisionChoice {
+    /// The fastest that the device has.
+    #[default]
+    Auto,
+    /// Tensor cores, with fp32 accumulation.
+    Fp16,
+    /// The exact mode.
+    Fp32,
+}
+
+/// The network that turns a piece into an embedding.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum EmbedderChoice {
+    /// CAM++.
+    #[default]
+    Campplus,
+    /// WeSpeaker ResNet34. Experimental: its accuracy is not measured.
+    Resnet34,
+}
+
+impl EmbedderChoice {
+    /// The name in the configuration, which is also stored beside every embedding.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Campplus => "campplus",
+            Self::Resnet34 => "resnet34",
+        }
+    }
+}

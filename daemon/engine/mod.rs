@@ -1,0 +1,148 @@
+//! Runs the due windows of all streams through the networks, in batches.
+//!
+//! A stream cuts its audio into hops with a [`Windower`], and hands them in as one job at a time.
+//! Worker threads own the device. Each takes whatever jobs are queued, live ones first, and never
+//! waits to fill a batch.
+
+mod device;
+mod health;
+mod room;
+mod windower;
+mod worker;
+
+use std::{
+    sync::{Arc, Barrier},
+    thread,
+    time::Instant,
+};
+
+use anyhow::Context;
+use crossbeam_channel::{Sender, bounded};
+use kernels::{Fault, RING, WINDOW};
+use tokio::sync::oneshot;
+
+pub use self::{
+    device::Device,
+    health::Health,
+    room::{Load, Ring},
+    windower::{Due, Hop, Windower},
+};
+use self::{room::Room, worker::Job};
+use crate::{
+    diarize::{Observation, Samples},
+    metrics::Metrics,
+};
+
+/// Which queue a job waits in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Priority {
+    /// Audio that comes no faster than it is spoken.
+    Live,
+    /// Uploads and catching up: served when no live job waits.
+    Backlog,
+}
+
+/// The networks, warmed up and ready. Dropping it ends the workers.
+pub struct Engine {
+    device: Device,
+    live: Sender<Job>,
+    backlog: Sender<Job>,
+    max_windows: usize,
+    room: Arc<Room>,
+    health: Arc<Health>,
+}
+
+impl Engine {
+    /// Starts the workers, and returns when each has run the networks.
+    pub fn start(device: Device, metrics: Arc<Metrics>) -> anyhow::Result<Self> {
+        // A stream has one job at a time and holds a ring for it, so these queues never fill.
+        let (live, live_jobs) = bounded(device.rings);
+        let (backlog, backlog_jobs) = bounded(device.rings);
+        let workers = device.backend.workers().min(device.rings);
+        let health = Arc::new(Health::new(workers));
+        let together = Arc::new(Barrier::new(workers));
+        let (report, reports) = bounded(workers);
+        for index in 0..workers {
+            let thread = worker::Thread {
+                index,
+                queues: [live_jobs.clone(), backlog_jobs.clone()],
+                health: health.clone(),
+                metrics: metrics.clone(),
+            };
+            let (backend, together, report) =
+                (device.backend.clone(), together.clone(), report.clone());
+            thread::Builder::new()
+                .name(format!("engine-{index}"))
+                .spawn(move || thread.run(&*backend, &together, report))
+                .context("cannot start the engine's threads")?;
+        }
+        drop(report);
+
+        let (mut max_windows, mut capacity) = (usize::MAX, 0.0);
+        for _ in 0..workers {
+            let warm = reports.recv().unwrap_or_else(|_| Err(Fault("a worker panicked".into())));
+            let warm = warm.with_context(|| {
+                format!("cannot run the networks on {}", device.description().device)
+            })?;
+            max_windows = max_windows.min(warm.max_windows);
+            capacity += warm.hops_per_second;
+        }
+        metrics.capacity.set(capacity);
+        let room = Arc::new(Room::new(device.rings, capacity));
+        Ok(Self { device, live, backlog, max_windows, room, health })
+    }
+
+    pub fn device(&self) -> &Device {
+        &self.device
+    }
+
+    pub fn health(&self) -> &Health {
+        &self.health
+    }
+
+    /// Hops a second, as measured on full batches at start.
+    pub fn capacity(&self) -> f64 {
+        self.room.capacity()
+    }
+
+    /// Hops a second that the streams being sent need to keep up.
+    pub fn demand(&self) -> f64 {
+        self.room.demand()
+    }
+
+    /// Whether one more live stream with this hop would leave the others their latency.
+    pub fn has_time_for(&self, hop: Samples) -> bool {
+        self.room.has_time_for(hop)
+    }
+
+    /// Counts a stream with this hop towards the demand, until the result is dropped.
+    pub fn load(&self, hop: Samples) -> Load {
+        Room::load(&self.room, hop)
+    }
+
+    /// A ring for a new stream, unless all are taken.
+    pub fn ring(&self) -> Option<Arc<Ring>> {
+        Room::ring(&self.room).map(Arc::new)
+    }
+
+    /// The most hops of this length in one job: they must fit in a batch, and together in a ring.
+    pub fn max_hops(&self, hop: Samples) -> usize {
+        self.max_windows.min((RING - WINDOW) / hop.0 as usize + 1)
+    }
+
+    /// Queues consecutive hops of one stream, whose last job must have been answered.
+    ///
+    /// There is no answer if the device has failed, or if the stream's data caused a panic.
+    pub fn observe(
+        &self,
+        ring: &Arc<Ring>,
+        hops: Vec<Hop>,
+        priority: Priority,
+    ) -> oneshot::Receiver<Vec<Observation>> {
+        let (reply, answer) = oneshot::channel();
+        let queue = if priority == Priority::Live { &self.live } else { &self.backlog };
+        // A job that cannot be queued is dropped, which its stream sees as no answer.
+        let _ = queue.try_send(Job { ring: ring.clone(), hops, queued: Instant::now(), reply });
+        answer
+    }
+}

@@ -1,0 +1,17 @@
+//! What clients send and receive: the vocabulary that streams, the server and `diarized send` share.
+
+mod event;
+mod id;
+mod message;
+mod name;
+mod options;
+mod problem;
+mod rttm;
+
+pub use event::{EndReason, Event, Snapshot};
+pub use id::StreamId;
+pub use message::Message;
+pub use name::Name;
+pub use options::{Latency, MaxSpeakers, Options, Requested};
+pub use problem::{Code, Problem, Warning, WarningCode};
+pub use rttm::rttm;

@@ -1,0 +1,128 @@
+//! Errors and warnings as clients see them: a code for programs and a message for people.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+/// Why a request or a socket failed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Code {
+    /// An id, option or body is unknown, malformed or out of range.
+    BadRequest,
+    /// A text frame is neither `skip` nor `end`.
+    BadMessage,
+    /// The socket was sent an audio file instead of samples.
+    NotRawAudio,
+    /// The token is missing or wrong.
+    Unauthorized,
+    /// The page's origin or the request's host name is not allowed.
+    Forbidden,
+    /// There is no such stream, speaker, voice or route.
+    NotFound,
+    /// The route does not take this method.
+    MethodNotAllowed,
+    /// Another socket is sending this stream.
+    StreamBusy,
+    /// A returning sender's options are not the stream's.
+    OptionsDiffer,
+    /// Another sender took the stream over.
+    Replaced,
+    /// A frame, body or `skip` is past its limit.
+    TooLarge,
+    /// The daemon has no room for another stream, subscriber or voice.
+    Full,
+    /// The daemon is still starting.
+    NotReady,
+    /// The daemon is stopping.
+    Restarting,
+    /// The GPU or the daemon failed.
+    Fault,
+    /// Sent by a later release than this client.
+    #[serde(other)]
+    Unknown,
+}
+
+impl Code {
+    /// The HTTP status that goes with it.
+    pub fn status(self) -> u16 {
+        match self {
+            Self::BadRequest | Self::BadMessage | Self::NotRawAudio => 400,
+            Self::Unauthorized => 401,
+            Self::Forbidden => 403,
+            Self::NotFound => 404,
+            Self::MethodNotAllowed => 405,
+            Self::StreamBusy | Self::OptionsDiffer | Self::Replaced => 409,
+            Self::TooLarge => 413,
+            Self::Fault | Self::Unknown => 500,
+            Self::Full | Self::NotReady | Self::Restarting => 503,
+        }
+    }
+
+    /// The WebSocket close code that goes with it. Only 1008 is final.
+    pub fn close_code(self) -> u16 {
+        match self {
+            Self::Fault => 1011,
+            Self::Restarting => 1012,
+            Self::Full | Self::NotReady => 1013,
+            _ => 1008,
+        }
+    }
+}
+
+impl fmt::Display for Code {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// The body of an HTTP error, and the fields of an `error` event.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema, thiserror::Error)]
+#[error("{message}")]
+pub struct Problem {
+    pub code: Code,
+    pub message: String,
+}
+
+impl Problem {
+    pub fn new(code: Code, message: impl ToString) -> Self {
+        Self { code, message: message.to_string() }
+    }
+
+    pub fn bad_request(message: impl ToString) -> Self {
+        Self::new(Code::BadRequest, message)
+    }
+
+    pub fn engine_failed(cause: impl fmt::Display) -> Self {
+        Self::new(Code::Fault, format!("the engine failed: {cause}"))
+    }
+
+    pub fn restarting() -> Self {
+        Self::new(Code::Restarting, "the daemon is stopping; connect again when it is back")
+    }
+}
+
+/// What looks wrong with a stream that goes on nonetheless.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum WarningCode {
+    /// Float samples were NaN, infinite or far outside ±1, and were read as silence.
+    BadSamples,
+    /// Audio arrives at the pace of another rate or channel count than the declared one.
+    WrongRate,
+    /// The input is all zeros.
+    NoSignal,
+    /// A captured device is missing or lost audio.
+    CaptureGap,
+    /// Sent by a later release than this client.
+    #[serde(other)]
+    Unknown,
+}
+
+/// The fields of a `warning` event.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Warning {
+    pub code: WarningCode,
+    pub message: String,
+}

@@ -1,0 +1,158 @@
+//! The socket that takes a stream's audio and gives its events.
+
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use axum::{
+    extract::{State, ws},
+    response::Response,
+};
+use bytes::Bytes;
+
+use super::{
+    App,
+    extract::{Id, Query},
+    socket::{self, Reader, Upgrade},
+};
+use crate::{
+    audio::{CONTAINER_BYTES, Format, PaceWatch, container},
+    protocol::{Code, Message, Problem, Requested, WarningCode},
+    stream::{Request, Sender, Stream, Streams},
+};
+
+/// Once back-pressure has cost a sender this much time, its pace is the engine's and not its own.
+const HELD_BACK: Duration = Duration::from_secs(1);
+
+pub(super) async fn open(
+    State(app): State<Arc<App>>,
+    id: Result<Id, Problem>,
+    options: Result<Query<Requested>, Problem>,
+    upgrade: Upgrade,
+) -> Result<Response, Problem> {
+    let max_frame = app.config.limits.frame_bytes.get();
+    socket::accept(app, upgrade, max_frame, async move |app, socket| {
+        let id = match id {
+            Ok(Id(id)) => id,
+            Err(problem) => return socket::refuse(&app, socket, None, problem).await,
+        };
+        let attached = async {
+            let Query(options) = options?;
+            let streams = app.streams_when_ready().await?;
+            Ok((streams.attach(Request::new(id.clone(), options)).await?, streams))
+        };
+        match attached.await {
+            Ok(((sender, subscription), streams)) => {
+                let feed = Feed::new(&app, streams, subscription.stream().clone(), sender);
+                socket::converse(&app, socket, &subscription, feed).await;
+            }
+            Err(problem) => socket::refuse(&app, socket, Some(&id), problem).await,
+        }
+    })
+}
+
+/// Feeds a socket's frames to its stream. A stream that takes no more tells the socket's
+/// subscription why, so `Gone` needs no answer here.
+struct Feed {
+    streams: Arc<Streams>,
+    stream: Arc<Stream>,
+    sender: Sender,
+    format: Format,
+    max_skip: f64,
+    /// A new stream's first bytes, held until they are known not to begin a file.
+    head: Option<Vec<u8>>,
+    pace: Pace,
+}
+
+struct Pace {
+    watch: PaceWatch,
+    began: Instant,
+    bytes: u64,
+    waited: Duration,
+}
+
+impl Feed {
+    fn new(app: &App, streams: Arc<Streams>, stream: Arc<Stream>, sender: Sender) -> Self {
+        let report = stream.report();
+        let format = report.options.format;
+        Self {
+            streams,
+            stream,
+            sender,
+            format,
+            max_skip: app.config.limits.skip_seconds.get(),
+            head: (report.received == 0.0).then(Vec::new),
+            pace: Pace {
+                watch: PaceWatch::new(format),
+                began: Instant::now(),
+                bytes: 0,
+                waited: Duration::ZERO,
+            },
+        }
+    }
+
+    async fn audio(&mut self, mut bytes: Bytes) -> Result<(), Problem> {
+        let (arrived, pace) = (Instant::now(), &mut self.pace);
+        pace.bytes += bytes.len() as u64;
+        if let Some(warning) =
+            pace.watch.note(pace.bytes / self.format.frame_bytes() as u64, arrived - pace.began)
+        {
+            self.stream.warn(WarningCode::WrongRate, warning);
+        }
+
+        if let Some(head) = &mut self.head {
+            head.extend(bytes.split_to(bytes.len().min(CONTAINER_BYTES - head.len())));
+            if head.len() < CONTAINER_BYTES {
+                return Ok(());
+            }
+            if let Some(format) = container(head) {
+                let message = format!(
+                    "this is a {format} file, and the socket takes raw samples: play it with `diarized send FILE`, \
+                     or decode it first, as with `ffmpeg -i FILE -f s16le -ar 16000 -ac 1 -`"
+                );
+                return Err(Problem::new(Code::NotRawAudio, message));
+            }
+            self.release_head().await;
+        }
+
+        let _ = self.sender.bytes(bytes).await;
+        self.pace.waited += arrived.elapsed().saturating_sub(Duration::from_millis(1));
+        if self.pace.waited > HELD_BACK {
+            self.pace.watch.held_back();
+        }
+        Ok(())
+    }
+
+    async fn release_head(&mut self) {
+        let _ = self.sender.bytes(self.head.take().unwrap_or_default().into()).await;
+    }
+}
+
+impl Reader for Feed {
+    async fn frame(&mut self, frame: ws::Message) -> Result<(), Problem> {
+        let ws::Message::Text(text) = frame else { return self.audio(frame.into_data()).await };
+        let message = Message::parse(&text, self.max_skip)?;
+        self.release_head().await;
+        let _ = match message {
+            Message::Skip { seconds } => {
+                // Skipped time passes at no pace in particular.
+                self.pace.watch.held_back();
+                self.sender
+                    .skip((seconds * f64::from(self.format.sample_rate)).round() as u64)
+                    .await
+            }
+            Message::End {} => self.sender.end().await,
+        };
+        Ok(())
+    }
+
+    async fn finish(mut self) {
+        // A stream that was only ever sent a file should not stay in the way of the second try.
+        if self.head.as_ref().is_some_and(|head| head.len() == CONTAINER_BYTES) {
+            self.streams.delete(&self.stream).await;
+        } else {
+            self.release_head().await;
+        }
+    }
+}

@@ -1,0 +1,71 @@
+//! The socket that gives a stream's events and takes nothing.
+
+use std::sync::Arc;
+
+use axum::{
+    extract::{
+        State,
+        ws::{Message, WebSocket},
+    },
+    response::Response,
+};
+
+use super::{
+    App,
+    extract::{Id, NoOptions, Query},
+    socket::{self, Reader, Upgrade},
+};
+use crate::protocol::{Code, Problem, StreamId};
+
+/// Room for the keep-alive messages that some clients send.
+const MAX_FRAME: usize = 64 << 10;
+
+pub(super) async fn open(
+    State(app): State<Arc<App>>,
+    id: Result<Id, Problem>,
+    options: Result<Query<NoOptions>, Problem>,
+    upgrade: Upgrade,
+) -> Result<Response, Problem> {
+    socket::accept(app, upgrade, MAX_FRAME, async move |app, socket| match (id, options) {
+        (Ok(Id(id)), Ok(_)) => serve(&app, socket, &id).await,
+        (Ok(Id(id)), Err(problem)) => socket::refuse(&app, socket, Some(&id), problem).await,
+        (Err(problem), _) => socket::refuse(&app, socket, None, problem).await,
+    })
+}
+
+async fn serve(app: &App, mut socket: WebSocket, id: &StreamId) {
+    let Ok(_place) = app.subscriber_places.try_acquire() else {
+        let limit = app.config.limits.subscribers.get();
+        let message =
+            format!("{limit} subscribers are connected (limits.subscribers); try again later");
+        return socket::refuse(app, socket, Some(id), Problem::new(Code::Full, message)).await;
+    };
+    let mut subscribed =
+        std::pin::pin!(async { app.streams_when_ready().await?.subscribe(id).await });
+    let mut pings = socket::ping_timer();
+    let subscription = loop {
+        tokio::select! {
+            subscription = &mut subscribed => break subscription,
+            frame = socket::next_data(&mut socket) => match frame {
+                Ok(Some(_)) => {}
+                Ok(None) => return drop(futures_util::SinkExt::flush(&mut socket).await),
+                Err(problem) => break Err(problem),
+            },
+            _ = pings.tick() => drop(socket.send(Message::Ping(Default::default())).await),
+        }
+    };
+    match subscription {
+        Ok(subscription) => socket::converse(app, socket, &subscription, Ignore).await,
+        Err(problem) => socket::refuse(app, socket, Some(id), problem).await,
+    }
+}
+
+struct Ignore;
+
+impl Reader for Ignore {
+    async fn frame(&mut self, _: Message) -> Result<(), Problem> {
+        Ok(())
+    }
+
+    async fn finish(self) {}
+}

@@ -1,0 +1,58 @@
+//! HTTP and WebSocket: the routes of `docs/protocol.md`.
+
+mod access;
+mod app;
+mod audio_socket;
+mod events_socket;
+mod extract;
+mod page;
+mod socket;
+mod status;
+mod streams;
+
+use std::sync::Arc;
+
+use axum::{
+    Router,
+    extract::{DefaultBodyLimit, Request, State},
+    middleware::{self, Next},
+    response::Response,
+    routing::get,
+};
+
+pub use self::app::{App, Phase};
+use crate::protocol::{Code, Problem};
+
+/// Every route.
+pub fn router(app: Arc<App>) -> Router {
+    let private = Router::new()
+        .route("/v1/streams", get(streams::list))
+        .route("/v1/streams/{id}", get(streams::one).delete(streams::delete))
+        .route("/v1/streams/{id}/audio", get(audio_socket::open))
+        .route("/v1/streams/{id}/events", get(events_socket::open))
+        .route("/v1/streams/{id}/turns", get(streams::turns))
+        .route("/v1/status", get(status::status))
+        .route("/metrics", get(status::metrics))
+        .route_layer(middleware::from_fn_with_state(app.clone(), access::check_token));
+    Router::new()
+        .route("/healthz", get(status::healthz))
+        .route("/readyz", get(status::readyz))
+        .merge(page::router())
+        .merge(private)
+        .fallback(async || Problem::new(Code::NotFound, "there is no such route"))
+        .method_not_allowed_fallback(async || {
+            Problem::new(Code::MethodNotAllowed, "the route does not take this method")
+        })
+        .layer(DefaultBodyLimit::max(app.config.limits.body_bytes.get()))
+        .layer(middleware::from_fn_with_state(app.clone(), access::check_host_and_origin))
+        .layer(middleware::from_fn_with_state(app.clone(), count_refusals))
+        .with_state(app)
+}
+
+async fn count_refusals(State(app): State<Arc<App>>, request: Request, next: Next) -> Response {
+    let response = next.run(request).await;
+    if let Some(&code) = response.extensions().get::<Code>() {
+        app.metrics.refused(code);
+    }
+    response
+}

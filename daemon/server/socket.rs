@@ -1,0 +1,189 @@
+//! What the sockets share: the upgrade, passing on events, and closing.
+
+use std::{future::pending, sync::Arc, time::Duration};
+
+use axum::{
+    extract::ws::{
+        CloseFrame, Message, WebSocket, WebSocketUpgrade, close_code,
+        rejection::WebSocketUpgradeRejection,
+    },
+    response::Response,
+};
+use futures_util::{Sink, SinkExt, Stream, StreamExt};
+use tokio::time::{Instant, Interval, interval_at, sleep, timeout};
+use tokio_tungstenite::tungstenite;
+
+use super::App;
+use crate::{
+    protocol::{Code, Event, Problem, StreamId},
+    stream::Subscription,
+};
+
+/// How long a client has to read the last frames and answer the close.
+const LINGER: Duration = Duration::from_secs(30);
+/// Pings keep proxies from closing a quiet socket, and let TCP find a peer that has vanished.
+const PING_EVERY: Duration = Duration::from_secs(20);
+/// The library's default of 128 KiB, cleared before each read, is dear with thousands of sockets.
+const READ_BUFFER: usize = 16 << 10;
+
+pub(super) type Upgrade = Result<WebSocketUpgrade, WebSocketUpgradeRejection>;
+
+/// Accepts the socket and runs `serve` on it.
+pub(super) fn accept<F: Future<Output = ()> + Send + 'static>(
+    app: Arc<App>,
+    upgrade: Upgrade,
+    max_frame: usize,
+    serve: impl FnOnce(Arc<App>, WebSocket) -> F + Send + 'static,
+) -> Result<Response, Problem> {
+    let upgrade = upgrade
+        .map_err(|cause| Problem::bad_request(format!("this route is a WebSocket: {cause}")))?;
+    let upgrade =
+        upgrade.read_buffer_size(READ_BUFFER).max_frame_size(max_frame).max_message_size(max_frame);
+    let open = app.sockets.token();
+    Ok(upgrade.on_upgrade(async move |socket| {
+        serve(app, socket).await;
+        drop(open);
+    }))
+}
+
+/// Sends an `error` and closes. A browser cannot read a refused upgrade, hence this way.
+pub(super) async fn refuse(
+    app: &App,
+    mut socket: WebSocket,
+    id: Option<&StreamId>,
+    problem: Problem,
+) {
+    let closed = async {
+        if close(app, &mut socket, id, Err(problem)).await.is_ok() {
+            while let Ok(Some(_)) = next_data(&mut socket).await {}
+        }
+    };
+    let _ = timeout(LINGER, closed).await;
+}
+
+pub(super) fn ping_timer() -> Interval {
+    interval_at(Instant::now() + PING_EVERY, PING_EVERY)
+}
+
+/// The next text or binary frame, or `None` when the client has gone.
+pub(super) async fn next_data(
+    frames: &mut (impl Stream<Item = Result<Message, axum::Error>> + Unpin),
+) -> Result<Option<Message>, Problem> {
+    loop {
+        return match frames.next().await {
+            Some(Ok(Message::Ping(_) | Message::Pong(_))) => continue,
+            Some(Ok(Message::Close(_))) | None => Ok(None),
+            Some(Ok(data)) => Ok(Some(data)),
+            Some(Err(error)) => match error.into_inner().downcast_ref() {
+                Some(tungstenite::Error::Capacity(cause)) => Err(Problem::new(
+                    Code::TooLarge,
+                    format!("send smaller frames (limits.frame_bytes): {cause}"),
+                )),
+                Some(tungstenite::Error::Utf8(_)) => Err(Problem::new(
+                    Code::BadMessage,
+                    "a text frame is not UTF-8: audio goes in binary frames",
+                )),
+                _ => Ok(None),
+            },
+        };
+    }
+}
+
+/// What a socket does with the client's frames.
+pub(super) trait Reader: Send {
+    /// An error closes the socket, and no more frames come here.
+    fn frame(&mut self, frame: Message) -> impl Future<Output = Result<(), Problem>> + Send;
+
+    /// No more frames come: the client has gone, or the socket is closing.
+    fn finish(self) -> impl Future<Output = ()> + Send;
+}
+
+/// Passes frames to `reader` and the subscription's events to the client. Neither waits for the
+/// other, so a client may send everything before it reads.
+pub(super) async fn converse(
+    app: &App,
+    socket: WebSocket,
+    subscription: &Subscription,
+    mut reader: impl Reader,
+) {
+    let (mut sink, mut frames) = socket.split();
+    let read = async {
+        let refused = async {
+            while let Some(frame) = next_data(&mut frames).await? {
+                reader.frame(frame).await?;
+            }
+            Ok(())
+        }
+        .await
+        .inspect_err(|problem| subscription.close(problem));
+        reader.finish().await;
+        if refused.is_err() {
+            while let Ok(Some(_)) = next_data(&mut frames).await {}
+            // After a frame that could not be read, closing resets the connection: let the error get there first.
+            sleep(Duration::from_secs(1)).await;
+        }
+    };
+    let write = async {
+        match pass_on(app, &mut sink, subscription).await {
+            Ok(()) => sleep(LINGER).await,
+            // The client is gone, but audio that it sent may still be unread.
+            Err(_) => pending().await,
+        }
+    };
+    let abandoned = async {
+        subscription.abandoned().await;
+        sleep(LINGER).await;
+    };
+    tokio::select! {
+        () = read => {}
+        () = write => {}
+        () = abandoned => {}
+    }
+    // Answers the client's close.
+    let _ = timeout(Duration::from_secs(1), sink.flush()).await;
+}
+
+async fn pass_on<S: Sink<Message> + Unpin>(
+    app: &App,
+    sink: &mut S,
+    subscription: &Subscription,
+) -> Result<(), S::Error> {
+    let id = Some(subscription.stream().id());
+    let mut pings = ping_timer();
+    loop {
+        let delivery = tokio::select! {
+            delivery = subscription.next() => delivery,
+            _ = pings.tick() => {
+                sink.send(Message::Ping(Default::default())).await?;
+                continue;
+            }
+        };
+        for event in delivery.events {
+            sink.feed(Message::text(event.to_json(id))).await?;
+        }
+        match delivery.close {
+            Some(how) => return close(app, sink, id, how).await,
+            None => sink.flush().await?,
+        }
+    }
+}
+
+async fn close<S: Sink<Message> + Unpin>(
+    app: &App,
+    sink: &mut S,
+    id: Option<&StreamId>,
+    how: Result<(), Problem>,
+) -> Result<(), S::Error> {
+    let mut frame = CloseFrame { code: close_code::NORMAL, reason: Default::default() };
+    if let Err(problem) = how {
+        frame =
+            CloseFrame { code: problem.code.close_code(), reason: problem.code.to_string().into() };
+        // A restart is nobody's error: the close code says it all.
+        if problem.code != Code::Restarting {
+            app.metrics.refused(problem.code);
+            tracing::debug!(stream = id.map(StreamId::as_str), code = %problem.code, "socket closed with an error");
+            sink.feed(Message::text(Event::Error(problem).to_json(id))).await?;
+        }
+    }
+    sink.send(Message::Close(Some(frame))).await
+}

@@ -1,0 +1,166 @@
+//! Takes a stream's due hops through the engine and the tracker, and into its ledger.
+
+use std::{future::pending, sync::Arc, time::Instant};
+
+use tokio::sync::oneshot;
+
+use super::{Stream, Streams, allowance::Allowance};
+use crate::{
+    diarize::{Change, Observation, Samples, Settings, Tracker},
+    engine::{Due, Priority, Ring, Windower},
+};
+
+/// A job got no answer: the device failed, or this stream's data caused a panic.
+pub(super) struct Lost;
+
+struct Job {
+    answer: oneshot::Receiver<Vec<Observation>>,
+    priority: Priority,
+    submitted: Instant,
+}
+
+pub(super) struct Labeller {
+    streams: Arc<Streams>,
+    stream: Arc<Stream>,
+    ring: Arc<Ring>,
+    hop: Samples,
+    tracker: Tracker,
+    /// Where the last window that the tracker saw ended.
+    tracked_to: Samples,
+    allowance: Allowance,
+    job: Option<Job>,
+}
+
+impl Labeller {
+    /// Begins at `start`, with the speakers in the stream's ledger.
+    pub fn new(
+        streams: Arc<Streams>,
+        stream: Arc<Stream>,
+        ring: Arc<Ring>,
+        settings: Settings,
+        start: Samples,
+    ) -> Self {
+        let tracker = Tracker::resume(settings, stream.ledger.lock().roster.clone(), start);
+        let allowance = Allowance::new(Instant::now());
+        Self {
+            streams,
+            stream,
+            ring,
+            hop: settings.hop(),
+            tracker,
+            tracked_to: start,
+            allowance,
+            job: None,
+        }
+    }
+
+    pub fn hop(&self) -> Samples {
+        self.hop
+    }
+
+    /// After `submit`, this means that nothing is due.
+    pub fn is_idle(&self) -> bool {
+        self.job.is_none()
+    }
+
+    /// Whether to take more input: enough to have the next job full, and no more.
+    pub fn has_room(&self, windower: &Windower) -> bool {
+        windower.waiting() < self.streams.engine.max_hops(self.hop).max(4)
+    }
+
+    /// Hands the engine what is due, unless it has a job of this stream already.
+    pub fn submit(&mut self, windower: &mut Windower) {
+        while self.job.is_none() && windower.waiting() > 0 {
+            let (submitted, most) = (Instant::now(), self.streams.engine.max_hops(self.hop));
+            let (priority, most) = match self.allowance.hops(self.hop, submitted) {
+                0 => (Priority::Backlog, most),
+                live => (Priority::Live, live.min(most)),
+            };
+            match windower.take(most) {
+                Some(Due::Hops(hops)) => {
+                    if priority == Priority::Live {
+                        self.allowance.spend(self.hop * hops.len() as u64);
+                    }
+                    let answer = self.streams.engine.observe(&self.ring, hops, priority);
+                    self.job = Some(Job { answer, priority, submitted });
+                }
+                Some(Due::Silence(hops)) => {
+                    self.tracked_to += self.hop * hops;
+                    let changes = self.tracker.silence(hops);
+                    self.publish(changes);
+                }
+                None => break,
+            }
+        }
+    }
+
+    /// Waits for the engine's answer and publishes what follows from it. Without a job it never
+    /// returns. Nothing is lost if the wait is cancelled.
+    pub async fn answered(&mut self) -> Result<(), Lost> {
+        let Some(job) = &mut self.job else { return pending().await };
+        let observations = (&mut job.answer).await.map_err(|_| Lost)?;
+        let (priority, submitted, began) = (job.priority, job.submitted, Instant::now());
+        self.job = None;
+        for observation in &observations {
+            self.tracked_to = observation.end();
+            let changes = self.tracker.observe(observation);
+            self.publish(changes);
+        }
+        self.streams.metrics.track_time.observe(began.elapsed().as_secs_f64());
+        if priority == Priority::Live {
+            self.streams.metrics.hop_delay.observe(submitted.elapsed().as_secs_f64());
+        }
+        Ok(())
+    }
+
+    /// Labels all that is due.
+    pub async fn drain(&mut self, windower: &mut Windower) -> Result<(), Lost> {
+        loop {
+            self.submit(windower);
+            if self.is_idle() {
+                return Ok(());
+            }
+            self.answered().await?;
+        }
+    }
+
+    /// Closes the labels at `end`, once nothing is due.
+    pub fn finish(&mut self, end: Samples) {
+        let changes = self.tracker.finish(end);
+        self.publish(changes);
+    }
+
+    /// Closes the labels after the job in hand, whatever else is due.
+    pub async fn cut_short(&mut self) -> Result<(), Lost> {
+        if !self.is_idle() {
+            self.answered().await?;
+        }
+        self.finish(self.tracked_to);
+        Ok(())
+    }
+
+    fn publish(&self, changes: Vec<Change>) {
+        let roster = self.tracker.roster();
+        let mut ledger = self.stream.ledger.lock();
+        let mut learnt = Vec::new();
+        if self.streams.recogniser.is_some() {
+            let known = &ledger.roster.speakers;
+            let grown = roster.speakers.iter().filter(|new| {
+                !known.iter().any(|old| (old.id, old.pieces) == (new.id, new.pieces))
+            });
+            learnt.extend(grown.filter(|speaker| !ledger.names.contains_key(&speaker.id)).cloned());
+        }
+        ledger.advance(changes, self.tracker.labelled(), roster);
+        for speaker in learnt {
+            // A merge in these very changes may have brought the speaker a name.
+            if !ledger.names.contains_key(&speaker.id)
+                && let Some(name) =
+                    self.streams.recogniser.as_ref().and_then(|voices| voices.recognise(&speaker))
+            {
+                ledger.name(speaker.id, name);
+            }
+        }
+        drop(ledger);
+        self.stream.advanced.notify_waiters();
+    }
+}

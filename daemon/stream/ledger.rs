@@ -1,0 +1,222 @@
+//! All that clients can know of a stream, and the numbering and queueing of its events.
+//!
+//! One lock covers the state and every queue, so a snapshot and the events after it always agree.
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    sync::Arc,
+    time::SystemTime,
+};
+
+use super::{
+    Delivery, State,
+    intake::Reading,
+    subscription::{Outbox, Signals},
+};
+use crate::{
+    config::Limits,
+    diarize::{Change, Millis, Roster, SpeakerId, Timeline},
+    protocol::{EndReason, Event, Name, Options, Problem, Snapshot, Warning},
+};
+
+pub(super) struct Ledger {
+    pub options: Options,
+    pub state: State,
+    pub seq: u64,
+    pub timeline: Timeline,
+    pub labelled: Millis,
+    pub roster: Roster,
+    pub names: BTreeMap<SpeakerId, Name>,
+    pub input: Reading,
+    /// When `input.frames` last grew.
+    pub received_at: Option<SystemTime>,
+    /// At most one of each code.
+    pub warnings: Vec<Warning>,
+    /// Why the stream ended. `ended` is event number `seq`.
+    pub end: Option<EndReason>,
+    /// Why the daemon stopped working on a stream that has not ended.
+    halt: Option<Problem>,
+    outboxes: HashMap<u64, Outbox>,
+    next_key: u64,
+    queue_limit: usize,
+}
+
+impl Ledger {
+    pub fn new(options: Options, limits: &Limits) -> Self {
+        Self {
+            options,
+            state: State::Waiting,
+            seq: 0,
+            timeline: Timeline::new(limits.turns.get()),
+            labelled: Millis(0),
+            roster: Roster::default(),
+            names: BTreeMap::new(),
+            input: Reading::default(),
+            received_at: None,
+            warnings: Vec::new(),
+            end: None,
+            halt: None,
+            outboxes: HashMap::new(),
+            next_key: 0,
+            queue_limit: limits.queued_events.get(),
+        }
+    }
+
+    /// Seconds of audio taken in.
+    pub fn received(&self) -> f64 {
+        self.input.frames as f64 / f64::from(self.options.format.sample_rate)
+    }
+
+    /// Seconds taken in and not yet labelled.
+    pub fn lag(&self) -> f64 {
+        (Millis::from_seconds(self.received()) - self.labelled).seconds()
+    }
+
+    /// Up to where a sender need not keep its audio.
+    pub fn saved(&self) -> f64 {
+        self.received()
+    }
+
+    /// Applies and announces what the tracker made of a hop.
+    pub fn advance(&mut self, changes: Vec<Change>, labelled: Millis, roster: Roster) {
+        for change in changes {
+            self.timeline.apply(&change);
+            if let Change::Merge { from, into } = change
+                && let Some(name) = self.names.remove(&from)
+            {
+                self.names.entry(into).or_insert(name);
+            }
+            self.seq += 1;
+            self.publish(Event::numbered(self.seq, change));
+        }
+        (self.labelled, self.roster) = (labelled, roster);
+        for outbox in self.outboxes.values_mut() {
+            outbox.progress_due = true;
+            outbox.signals.news.notify_one();
+        }
+    }
+
+    /// Names a speaker. `false` if there is no such speaker.
+    pub fn name(&mut self, speaker: SpeakerId, name: Name) -> bool {
+        let in_turns = self.timeline.talk_time(self.labelled);
+        let exists = |id: SpeakerId| {
+            in_turns.contains_key(&id) || self.roster.speakers.iter().any(|s| s.id == id)
+        };
+        if !exists(speaker) {
+            return false;
+        }
+        // A capture that runs for months would otherwise collect the names of forgotten speakers.
+        let first_kept = in_turns.keys().chain(self.roster.speakers.iter().map(|s| &s.id)).min();
+        if self.timeline.kept_from() > Millis(0) {
+            self.names.retain(|id, _| Some(id) >= first_kept);
+        }
+        let changed = self.names.insert(speaker, name.clone()).as_ref() != Some(&name);
+        // No event follows `ended`: a later name shows in snapshots and queries.
+        if changed && self.end.is_none() {
+            self.seq += 1;
+            self.publish(Event::Name { seq: self.seq, speaker, name });
+        }
+        true
+    }
+
+    /// Shows a warning, and announces it unless one of its kind stands already.
+    pub fn warn(&mut self, warning: Warning) {
+        if let Some(standing) =
+            self.warnings.iter_mut().find(|standing| standing.code == warning.code)
+        {
+            *standing = warning;
+        } else if self.end.is_none() {
+            self.warnings.push(warning.clone());
+            self.publish(Event::Warning(warning));
+        }
+    }
+
+    /// Makes the turns final, closing any that are open.
+    pub fn finish(&mut self, reason: EndReason) {
+        let time = self.labelled;
+        let open = self
+            .timeline
+            .speaking()
+            .map(|(speaker, _)| Change::SpeakerEnd { speaker, time })
+            .collect();
+        let roster = std::mem::take(&mut self.roster);
+        self.advance(open, time, roster);
+        self.seq += 1;
+        (self.end, self.state, self.input.level) = (Some(reason), State::Ended, None);
+    }
+
+    /// Closes every subscription with an error. If the stream has not ended, later ones too.
+    pub fn close_all(&mut self, problem: &Problem) {
+        self.outboxes.values_mut().for_each(|outbox| outbox.close(problem));
+        self.halt = self.end.is_none().then(|| problem.clone());
+    }
+
+    pub fn close_one(&mut self, key: u64, problem: &Problem) {
+        self.outboxes.get_mut(&key).into_iter().for_each(|outbox| outbox.close(problem));
+    }
+
+    /// The stream is forgotten: sockets that have still not read its end may be let go.
+    pub fn abandon(&self) {
+        self.outboxes.values().for_each(|outbox| outbox.signals.abandoned.cancel());
+    }
+
+    /// Adds a queue that begins with a snapshot, and returns its key.
+    pub fn subscribe(&mut self, signals: Arc<Signals>) -> u64 {
+        let (queue, problem) = ([self.snapshot()].into(), self.halt.clone());
+        self.next_key += 1;
+        self.outboxes.insert(
+            self.next_key,
+            Outbox { queue, overflowed: false, progress_due: false, problem, signals },
+        );
+        self.next_key
+    }
+
+    pub fn unsubscribe(&mut self, key: u64) {
+        self.outboxes.remove(&key);
+    }
+
+    /// Empties one queue. Progress and `ended` are made here, so they are always current and last.
+    pub fn deliver(&mut self, key: u64) -> Delivery {
+        let outbox =
+            self.outboxes.get_mut(&key).expect("an outbox lives as long as its subscription");
+        let mut events = Vec::from(std::mem::take(&mut outbox.queue));
+        let overflowed = std::mem::take(&mut outbox.overflowed);
+        let progress_due = std::mem::take(&mut outbox.progress_due);
+        let problem = outbox.problem.clone();
+        if overflowed {
+            events.push(self.snapshot());
+        }
+        if progress_due {
+            let progress = Event::Progress {
+                received: self.received(),
+                labelled: self.labelled,
+                saved: self.saved(),
+            };
+            events.push(progress.into());
+        }
+        if let (None, Some(reason)) = (&problem, self.end) {
+            events.push(Event::Ended { seq: self.seq, time: self.labelled, reason }.into());
+        }
+        Delivery { events, close: problem.map(Err).or(self.end.map(|_| Ok(()))) }
+    }
+
+    fn snapshot(&self) -> Arc<Event> {
+        let snapshot = Snapshot {
+            // `ended` follows, with the last number.
+            seq: self.seq - u64::from(self.end.is_some()),
+            received: self.received(),
+            labelled: self.labelled,
+            kept_from: self.timeline.kept_from(),
+            turns: self.timeline.turns(Millis(0), Millis::MAX, self.labelled),
+            speaking: self.timeline.speaking().map(|(speaker, _)| speaker).collect(),
+            names: self.names.clone(),
+            options: self.options,
+        };
+        Event::Snapshot(snapshot.into()).into()
+    }
+
+    fn publish(&mut self, event: Event) {
+        let event = Arc::new(event);
+        self.outboxes.values_mut().for_each(|outbox| outbox.push(&event, self.queue_limit));
+    }
+}

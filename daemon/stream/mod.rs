@@ -1,0 +1,24 @@
+//! Streams: who may send to one, the task that labels it, and the sockets that listen.
+//!
+//! [`Streams`] finds a stream by id. Each open one has a task (`task`), which takes a [`Sender`]'s
+//! input through `intake` and then `labeller` (the engine and the tracker), and into the stream's
+//! `ledger`. HTTP queries read the ledger, and each [`Subscription`] has a queue in it.
+
+mod allowance;
+mod handle;
+mod intake;
+mod labeller;
+mod ledger;
+mod registry;
+mod report;
+mod sender;
+mod subscription;
+mod task;
+
+pub use self::{
+    handle::{Source, Stream},
+    registry::{Recogniser, Request, Streams},
+    report::{Report, State, Turns},
+    sender::{Gone, Sender},
+    subscription::{Delivery, Subscription},
+};

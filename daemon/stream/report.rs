@@ -1,0 +1,125 @@
+//! A stream's state and turns, as queries return them.
+
+use std::{collections::BTreeMap, time::UNIX_EPOCH};
+
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use super::{Source, Stream};
+use crate::{
+    audio::capture,
+    diarize::{Millis, SpeakerId, Turn},
+    protocol::{Name, Options, StreamId, Warning, WarningCode},
+};
+
+/// Where a stream is in its life.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum State {
+    /// It has a sender.
+    Live,
+    /// Its sender dropped, and may come back.
+    Waiting,
+    /// Its turns are final.
+    Ended,
+}
+
+/// A stream at a glance.
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct Report {
+    pub id: StreamId,
+    pub state: State,
+    pub source: Source,
+    /// For a capture, its devices.
+    pub inputs: Vec<capture::Input>,
+    pub options: Options,
+    /// Seconds of audio taken in, skips included.
+    pub received: f64,
+    /// When the audio at `received` was taken in, in seconds since 1970 (UTC).
+    pub received_at: Option<f64>,
+    pub labelled: Millis,
+    /// Seconds of audio taken in and not yet labelled. Up to the latency, that is as it should be.
+    pub lag: f64,
+    /// The input's power over the last quarter of a second, in dB below full scale; null for silence.
+    pub level: Option<f32>,
+    pub speakers: Vec<SpeakerReport>,
+    pub warnings: Vec<Warning>,
+}
+
+/// One speaker of a stream.
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct SpeakerReport {
+    pub speaker: SpeakerId,
+    pub name: Option<Name>,
+    /// Seconds, over the turns that are kept.
+    pub talk_time: Millis,
+    pub speaking: bool,
+}
+
+/// The best labels so far.
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct Turns {
+    /// By start. Open turns end at `labelled`.
+    pub turns: Vec<Turn>,
+    pub names: BTreeMap<SpeakerId, Name>,
+    /// The last event that these turns reflect.
+    pub seq: u64,
+    pub labelled: Millis,
+    /// Turns before this were dropped, to keep within the limit.
+    pub kept_from: Millis,
+    pub ended: bool,
+}
+
+impl Stream {
+    pub fn report(&self) -> Report {
+        let ledger = self.ledger.lock();
+        let speakers =
+            ledger.timeline.talk_time(ledger.labelled).into_iter().map(|(speaker, talk_time)| {
+                SpeakerReport {
+                    speaker,
+                    name: ledger.names.get(&speaker).cloned(),
+                    talk_time,
+                    speaking: ledger.timeline.speaking().any(|(id, _)| id == speaker),
+                }
+            });
+        let no_signal = ledger.input.no_signal.then(|| Warning {
+            code: WarningCode::NoSignal,
+            message: "no signal: the input is all zeros. Is it muted, or the wrong device?".into(),
+        });
+        Report {
+            id: self.id().clone(),
+            state: ledger.state,
+            source: self.source(),
+            inputs: self.inputs.lock().clone(),
+            options: ledger.options,
+            received: ledger.received(),
+            received_at: ledger
+                .received_at
+                .and_then(|at| Some(at.duration_since(UNIX_EPOCH).ok()?.as_secs_f64())),
+            labelled: ledger.labelled,
+            lag: ledger.lag(),
+            level: ledger.input.level.map(|level| (level * 10.0).round() / 10.0),
+            speakers: speakers.collect(),
+            warnings: ledger.warnings.iter().cloned().chain(no_signal).collect(),
+        }
+    }
+
+    /// The state, and the seconds taken in and not yet labelled: what is summed over all streams.
+    pub fn state_and_lag(&self) -> (State, f64) {
+        let ledger = self.ledger.lock();
+        (ledger.state, ledger.lag())
+    }
+
+    /// The turns between `from` and `to`, cut to fit.
+    pub fn turns(&self, from: Millis, to: Millis) -> Turns {
+        let ledger = self.ledger.lock();
+        Turns {
+            turns: ledger.timeline.turns(from, to, ledger.labelled),
+            names: ledger.names.clone(),
+            seq: ledger.seq,
+            labelled: ledger.labelled,
+            kept_from: ledger.timeline.kept_from(),
+            ended: ledger.end.is_some(),
+        }
+    }
+}

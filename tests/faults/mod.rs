@@ -1,0 +1,1 @@
+//! Overload, bad input, dropped sockets, crashes and proxies.

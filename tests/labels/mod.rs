@@ -1,0 +1,1 @@
+//! Who speaks when, in the situations where diarization tends to go wrong.

@@ -1,0 +1,1 @@
+//! Sound devices, systemd and the package.

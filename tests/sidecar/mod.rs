@@ -1,0 +1,1 @@
+//! Words, names, voices and other people's clients.
