@@ -14,11 +14,18 @@ const ALSA: &str = "alsa:";
 /// Both sound servers name the loopback of an output so.
 const MONITOR: &str = ".monitor";
 
+/// ALSA lists these, but they are filters with nothing behind them, and `null` gives zeros as fast
+/// as a core can take them.
+const NOT_DEVICES: [&str; 7] =
+    ["null", "lavrate", "samplerate", "speexrate", "speex", "upmix", "vdownmix"];
+
 /// A device that exists.
 pub struct Found {
     pub device: Device,
     pub name: String,
     pub description: String,
+    /// It is the sound server's default input.
+    is_default: bool,
 }
 
 impl Found {
@@ -26,13 +33,20 @@ impl Found {
         let (id, description) = (device.id().ok()?, device.description().ok()?);
         let prefix = if id.host() == HostId::Alsa { ALSA } else { "" };
         let description = description.name().replace(char::is_control, " ");
-        Some(Self { name: format!("{prefix}{}", id.id()), description, device })
+        Some(Self { name: format!("{prefix}{}", id.id()), description, device, is_default: false })
     }
 
-    /// Whether `wanted` could come to mean another device without this one failing. A sound server
-    /// moves a recording elsewhere, unasked, when its device goes.
-    pub fn can_be_replaced(&self, wanted: &str) -> bool {
-        wanted == DEFAULT || !self.name.starts_with(ALSA)
+    /// Whether a recording of this device must be opened afresh to be one of `wanted`.
+    ///
+    /// A sound server moves a recording elsewhere, unasked and unannounced, when its device goes or
+    /// stops being the default.
+    pub fn is_stale(&mut self, wanted: &str) -> Result<bool> {
+        if self.name.starts_with(ALSA) && wanted != DEFAULT {
+            return Ok(false);
+        }
+        let now = find(wanted)?;
+        let was_default = std::mem::replace(&mut self.is_default, now.is_default);
+        Ok(now.name != self.name || (was_default && !now.is_default))
     }
 }
 
@@ -71,8 +85,13 @@ fn inputs_of(host: &Host) -> Option<Vec<Found>> {
         device.description().is_ok_and(|it| it.direction() != DeviceDirection::Output)
     };
     let found = host.devices().ok()?.filter(records).filter_map(Found::new);
-    // ALSA's `null` gives zeros as fast as a core can take them.
-    Some(found.filter(|found| found.name != "alsa:null").collect())
+    Some(
+        found
+            .filter(|found| {
+                found.name.strip_prefix(ALSA).is_none_or(|pcm| !NOT_DEVICES.contains(&pcm))
+            })
+            .collect(),
+    )
 }
 
 /// ALSA, with the complaints that it would print on this thread at every try set aside.
@@ -104,9 +123,9 @@ pub fn find(wanted: &str) -> Result<Found> {
     let server = if wanted.starts_with(ALSA) { None } else { Server::reach() };
     let serverless = server.is_none() && !wanted.starts_with(ALSA);
     if let Some(server) = server {
-        let name = server.name_of(wanted);
+        let (name, default) = (server.name_of(wanted), server.name_of(DEFAULT));
         if let Some(found) = pick(server.inputs, name.as_deref().unwrap_or(wanted))? {
-            return Ok(found);
+            return Ok(Found { is_default: default.as_ref() == Some(&found.name), ..found });
         }
         match wanted {
             DEFAULT => bail!("the sound server has no input. Plug in a microphone"),

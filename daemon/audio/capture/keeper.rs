@@ -73,7 +73,7 @@ fn show(keeper: &Weak<Keeper>, state: State) {
 
 /// Opens the device and holds it until it fails, `wanted` means another, or the capture ends.
 fn hold(wanted: &str, keeper: &Weak<Keeper>, log: &mut Log) -> Result<()> {
-    let found = devices::find(wanted)?;
+    let mut found = devices::find(wanted)?;
     let (name, description) = (found.name.clone(), found.description.clone());
     let (failed, failure) = mpsc::sync_channel(1);
     let Running { stream: _stream, config, tap } =
@@ -108,7 +108,7 @@ fn hold(wanted: &str, keeper: &Weak<Keeper>, log: &mut Log) -> Result<()> {
         } else if last_heard.elapsed() > STALLED_AFTER {
             bail!("{:?} has stopped giving audio", found.name);
         }
-        if found.can_be_replaced(wanted) && devices::find(wanted)?.name != found.name {
+        if found.is_stale(wanted)? {
             return Ok(());
         }
     }

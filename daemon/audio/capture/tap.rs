@@ -6,9 +6,7 @@ use std::sync::mpsc::SyncSender;
 use std::time::{Duration, Instant};
 
 use cpal::traits::{DeviceTrait, StreamTrait};
-use cpal::{
-    BufferSize, Data, Device, Error, ErrorKind, FromSample, SampleFormat, SizedSample, StreamConfig,
-};
+use cpal::{BufferSize, Data, Device, Error, ErrorKind, FromSample, SampleFormat, StreamConfig};
 use rtrb::{Consumer, Producer, RingBuffer};
 
 use crate::audio::Resampler;
@@ -44,16 +42,12 @@ struct Writer {
 
 impl Writer {
     /// Neither blocks nor allocates. A block that does not fit is dropped whole.
-    fn write<T: SizedSample>(&mut self, data: &[T])
-    where
-        f32: FromSample<T>,
-    {
+    fn write<T: Copy>(&mut self, data: &[T], value: impl Fn(T) -> f32) {
         let frames = data.chunks_exact(self.channels);
         match self.samples.write_chunk_uninit(frames.len()) {
             Ok(room) if !self.blocks.is_full() => {
-                let frames = room.fill_from_iter(
-                    frames.map(|frame| frame_mean(frame, f32::from_sample_, &mut 0)),
-                );
+                let frames =
+                    room.fill_from_iter(frames.map(|frame| frame_mean(frame, &value, &mut 0)));
                 let after_loss = self.lost.swap(false, Ordering::Relaxed);
                 let _ = self.blocks.push(Block { frames, at: Instant::now(), after_loss });
             }
@@ -138,13 +132,20 @@ fn build(
     macro_rules! by_format {
         ($($name:ident: $sample:ty),*) => {
             match format {
-                $(SampleFormat::$name => |writer, data| writer.write(data.as_slice::<$sample>().unwrap_or_default()),)*
+                $(SampleFormat::$name => |writer, data| {
+                    writer.write(data.as_slice::<$sample>().unwrap_or_default(), f32::from_sample_)
+                },)*
+                // PulseAudio leaves the fourth byte zero, where cpal expects the sign.
+                SampleFormat::I24 => |writer, data| {
+                    let value = |sample: cpal::I24| f32::from_sample_(sample.inner() << 8);
+                    writer.write(data.as_slice().unwrap_or_default(), value)
+                },
                 _ => return Err(ErrorKind::UnsupportedConfig.into()),
             }
         };
     }
     let write: fn(&mut Writer, &Data) = by_format!(
-        I8: i8, I16: i16, I24: cpal::I24, I32: i32, I64: i64, U8: u8, U16: u16, U24: cpal::U24, U32: u32, U64: u64, F32: f32, F64: f64
+        I8: i8, I16: i16,  I32: i32, I64: i64, U8: u8, U16: u16, U24: cpal::U24, U32: u32, U64: u64, F32: f32, F64: f64
     );
     let (mut writer, tap) = rings(&config);
     let (lost, failed) = (writer.lost.clone(), failed.clone());
@@ -168,12 +169,12 @@ mod tests {
             StreamConfig { channels: 2, sample_rate: 16_000, buffer_size: BufferSize::Default };
         let ((mut writer, mut tap), mut out) = (rings(&config), Vec::new());
         let second = [192u8, 128].repeat(16_000);
-        (0..RING_SECONDS + 3).for_each(|_| writer.write(&second));
+        (0..RING_SECONDS + 3).for_each(|_| writer.write(&second, f32::from_sample_));
         let marks: Vec<bool> =
             std::iter::from_fn(|| tap.next(&mut out)).map(|block| block.after_loss).collect();
         assert_eq!(marks, (0..RING_SECONDS).map(|i| i == 0).collect::<Vec<_>>());
         assert_eq!(out, [0.25; 16_000]);
-        writer.write(&second);
+        writer.write(&second, f32::from_sample_);
         assert!(tap.next(&mut out).unwrap().after_loss);
     }
 }
