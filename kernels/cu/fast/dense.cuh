@@ -1,0 +1,184 @@
+// All the dense layers of one of CAM++'s blocks, with one thread block for each piece.
+//
+// A piece is 75 times (padded to 80 rows) of `pitch` channels, to which each layer adds 32:
+//  1. Norm, ReLU and a product to 128 channels, 64 of the depth at a time. The input passes through
+//     shared memory; each of 8 warps takes 16 channels, with weights straight from the cache.
+//  2. That bottleneck goes to shared memory, and its mean over time with it.
+//  3. Five warps run the three-tap convolution, 16 times each, while a sixth computes the gate.
+#pragma once
+#include "tile.cuh"
+
+constexpr int DENSE_THREADS = 256, DENSE_ROWS = 80, BOTTLENECK = 128, GROWTH = 32, GATE_HIDDEN = 64;
+// Rows of zeros on either side of the bottleneck: the greatest dilation.
+constexpr int MARGIN = 2;
+constexpr int LOCAL_VECTORS = 3 * BOTTLENECK * GROWTH / 8;
+
+// A layer's weights are a `Slice` for every 64 input channels (padded with zeros), then a `Tail`.
+struct Slice {
+    uint4 before[8][2];                   // scales and shifts
+    uint4 weights[4][BOTTLENECK / 16][32];  // runs of 4
+};
+
+struct Tail {
+    float4 bias[BOTTLENECK / 4];
+    uint4 local[LOCAL_VECTORS];                         // runs of 8
+    float local_bias[GROWTH];
+    uint4 reduce[BOTTLENECK / 16][GATE_HIDDEN / 16][32];  // runs of 2
+    float2 reduce_bias[GATE_HIDDEN / 2];
+    uint4 expand[GATE_HIDDEN / 16][GROWTH / 16][32];      // runs of 2
+    float2 expand_bias[GROWTH / 2];
+};
+
+// Rows have one vector more than their channels, against bank conflicts.
+struct DenseShared {
+    union {
+        uint4 inputs[2][DENSE_ROWS][8 + 1];
+        uint4 bottleneck[DENSE_ROWS + 2 * MARGIN][BOTTLENECK / 8 + 1];
+    };
+    uint4 local[LOCAL_VECTORS];
+    uint2 context[BOTTLENECK / 4];
+    float2 gates[GROWTH / 2];
+};
+
+// Step 1. `piece` is written by this same block, so it must not go through the read-only cache.
+__device__ inline void squeeze(float (&sums)[DENSE_ROWS / 16][2][4], DenseShared& shared, const uint4* piece,
+                               const Slice* slices, int channels, int time, int pitch) {
+    constexpr int AT_ONCE = DENSE_THREADS / 8, LOADS = (DENSE_ROWS + AT_ONCE - 1) / AT_ONCE;
+    const int lane = threadIdx.x % 32, warp = threadIdx.x / 32, vector = threadIdx.x % 8, row = threadIdx.x / 8;
+    uint4 x[LOADS], scale, shift, coming[4];
+    auto fetch = [&](int slice) {
+#pragma unroll
+        for (int i = 0; i < LOADS; i++) {
+            const bool exists = row + i * AT_ONCE < time && 64 * slice + 8 * vector < channels;
+            x[i] = exists ? piece[(row + i * AT_ONCE) * (pitch / 8) + 8 * slice + vector] : make_uint4(0, 0, 0, 0);
+        }
+        scale = __ldg(&slices[slice].before[vector][0]);
+        shift = __ldg(&slices[slice].before[vector][1]);
+#pragma unroll
+        for (int step = 0; step < 4; step++) coming[step] = __ldg(&slices[slice].weights[step][warp][lane]);
+    };
+
+    fetch(0);
+#pragma unroll 1
+    for (int slice = 0; 64 * slice < channels; slice++) {
+        auto& inputs = shared.inputs[slice % 2];
+#pragma unroll
+        for (int i = 0; i < LOADS; i++)
+            if (row + i * AT_ONCE < DENSE_ROWS)
+                inputs[row + i * AT_ONCE][vector] =
+                    make_uint4(norm_relu(x[i].x, scale.x, shift.x), norm_relu(x[i].y, scale.y, shift.y),
+                               norm_relu(x[i].z, scale.z, shift.z), norm_relu(x[i].w, scale.w, shift.w));
+        const uint4 weights[4] = {coming[0], coming[1], coming[2], coming[3]};
+        if (64 * (slice + 1) < channels) fetch(slice + 1);
+        __syncthreads();
+#pragma unroll
+        for (int step = 0; step < 4; step++)
+#pragma unroll
+            for (int i = 0; i < DENSE_ROWS / 16; i++)
+                mma_pair(sums[i], 0, load_matrices(&inputs[16 * i + lane % 16][2 * step + lane / 16]), weights[step]);
+    }
+}
+
+// Step 2.
+__device__ inline void keep_bottleneck(const float (&sums)[DENSE_ROWS / 16][2][4], DenseShared& shared, float4 bias, int time) {
+    const int lane = threadIdx.x % 32, run = threadIdx.x / 32 * 4 + lane % 4;
+    const float biases[4] = {bias.x, bias.y, bias.z, bias.w};
+    float totals[4] = {};
+#pragma unroll
+    for (int i = 0; i < DENSE_ROWS / 8; i++) {
+        const int t = 8 * i + lane / 4;
+        float x[4];
+#pragma unroll
+        for (int j = 0; j < 4; j++) {
+            x[j] = t < time ? fmaxf(sums[i / 2][j / 2][i % 2 * 2 + j % 2] + biases[j], 0.f) : 0.f;
+            totals[j] += x[j];
+        }
+        reinterpret_cast<uint2*>(shared.bottleneck[MARGIN + t])[run] = make_uint2(pack(x[0], x[1]), pack(x[2], x[3]));
+    }
+    if (lane / 4 < 2 * MARGIN)
+        reinterpret_cast<uint2*>(shared.bottleneck[lane / 4 + (lane / 4 < MARGIN ? 0 : DENSE_ROWS)])[run] = make_uint2(0, 0);
+#pragma unroll
+    for (float& total : totals) total = lane_sum(total, 4, 16) * (2.f / time);
+    if (lane < 4) shared.context[run] = make_uint2(pack(totals[0], totals[1]), pack(totals[2], totals[3]));
+}
+
+// The sixth warp's part of step 3. Every row of its left operands is the same, and the first
+// layer's sums are already laid out as the second's operands.
+__device__ inline void compute_gates(DenseShared& shared, const Tail* tail) {
+    const int lane = threadIdx.x % 32;
+    const unsigned* context = reinterpret_cast<const unsigned*>(shared.context) + lane % 4;
+    float hidden[GATE_HIDDEN / 8][4] = {}, gates[GROWTH / 8][4] = {};
+#pragma unroll
+    for (int step = 0; step < BOTTLENECK / 16; step++) {
+        const uint4 a = make_uint4(context[8 * step], 0, context[8 * step + 4], 0);
+#pragma unroll
+        for (int pair = 0; pair < GATE_HIDDEN / 16; pair++) mma_pair(hidden, 2 * pair, a, __ldg(&tail->reduce[step][pair][lane]));
+    }
+    auto activated = [&](int tile) {
+        const float2 bias = __ldg(&tail->reduce_bias[4 * tile + lane % 4]);
+        return pack(fmaxf(hidden[tile][0] + bias.x, 0.f), fmaxf(hidden[tile][1] + bias.y, 0.f));
+    };
+#pragma unroll
+    for (int step = 0; step < GATE_HIDDEN / 16; step++) {
+        const uint4 a = make_uint4(activated(2 * step), 0, activated(2 * step + 1), 0);
+#pragma unroll
+        for (int pair = 0; pair < GROWTH / 16; pair++) mma_pair(gates, 2 * pair, a, __ldg(&tail->expand[step][pair][lane]));
+    }
+#pragma unroll
+    for (int tile = 0; tile < GROWTH / 8; tile++) {
+        const float2 bias = __ldg(&tail->expand_bias[4 * tile + lane % 4]);
+        if (lane < 4)
+            shared.gates[4 * tile + lane] = make_float2(__fdividef(1.f, 1.f + __expf(-gates[tile][0] - bias.x)),
+                                                        __fdividef(1.f, 1.f + __expf(-gates[tile][1] - bias.y)));
+    }
+}
+
+KERNEL(DENSE_THREADS, 2)
+dense_block(const int* count, uint4* pieces, const Slice* slices, int time, int pitch, int channels, int dilation) {
+    __shared__ DenseShared shared;
+    if (blockIdx.y >= *count) return;
+    const int lane = threadIdx.x % 32, warp = threadIdx.x / 32;
+    const bool convolves = warp < DENSE_ROWS / 16;
+    uint4* piece = pieces + (size_t)blockIdx.y * time * (pitch / 8);
+
+#pragma unroll 1
+    for (; channels < pitch; channels += GROWTH) {
+        const Tail* tail = reinterpret_cast<const Tail*>(slices + (channels + 63) / 64);
+#pragma unroll
+        for (int i = 0; i < LOCAL_VECTORS; i += DENSE_THREADS) copy_async(shared.local + i + threadIdx.x, tail->local + i + threadIdx.x);
+        commit_copies();
+        const float4 bias = __ldg(&tail->bias[4 * warp + lane % 4]);
+
+        float sums[DENSE_ROWS / 16][2][4] = {};
+        squeeze(sums, shared, piece, slices, channels, time, pitch);
+        __syncthreads();
+        keep_bottleneck(sums, shared, bias, time);
+        await_copies<0>();
+        __syncthreads();
+
+        WarpTile<16, GROWTH> tile(16 * warp, time, 0, pitch);
+        tile.begin(tail->local_bias, nullptr);
+        if (convolves) {
+#pragma unroll
+            for (int step = 0; step < 3 * BOTTLENECK / 16; step++) {
+                const int row = MARGIN + 16 * warp + lane % 16 + (step / 8 - 1) * dilation;
+                tile.multiply([&](int) { return load_matrices(&shared.bottleneck[row][step % 8 * 2 + lane / 16]); },
+                              shared.local + step * 2 * GROWTH + lane);
+            }
+        } else if (warp == DENSE_ROWS / 16) {
+            compute_gates(shared, tail);
+        }
+        __syncthreads();
+
+        if (convolves) {
+#pragma unroll
+            for (int i = 0; i < GROWTH / 2; i++) {
+                const float2 gate = shared.gates[lane % 4 * 4 + i / 4];
+                tile.sums[0][i / 4][i % 4] *= i % 2 ? gate.y : gate.x;
+            }
+            tile.finish(piece + channels / 8, 1.f, false);
+        }
+        // No barrier here: the next layer meets one before it reads past its first 128 channels.
+        slices = reinterpret_cast<const Slice*>(tail + 1);
+    }
+}

@@ -1,0 +1,222 @@
+// Segmentation's front: three convolutions over time, each between two instance norms and pooled
+// by 3.
+//
+// A block computes 64 pooled times of one item, 16 a warp. It normalises its input on the way to
+// shared memory, keeps three sets of sums (one for each time of a pool), and writes the pooled
+// output, with channels in runs of 4, and that output's moments `[item][block][channel]`: the sum
+// and the sum of squares. `norm_scales` turns those into the next kernel's scales and shifts.
+// Weights come straight from the cache.
+#pragma once
+#include "tile.cuh"
+
+constexpr int FRONT_TIMES = 64, FRONT_THREADS = 128, POOL = 3;
+
+// The left operand whose upper and lower rows start at these words.
+__device__ inline uint4 operand(const unsigned* upper, const unsigned* lower) {
+    return make_uint4(upper[0], lower[0], upper[4], lower[4]);
+}
+
+// `own` are the block's two times that this lane holds.
+template <int CHANNELS>
+__device__ inline void pool_and_store(const float (&sums)[POOL][CHANNELS / 8][4], const int (&own)[2], float gain,
+                                      const float* __restrict__ bias, float slope, uint2* __restrict__ out,
+                                      float2* __restrict__ moments, int time) {
+    __shared__ float2 parts[FRONT_THREADS / 32][CHANNELS];
+    const int lane = threadIdx.x % 32, warp = threadIdx.x / 32;
+#pragma unroll
+    for (int pair = 0; pair < CHANNELS / 16; pair++) {
+        const int channel = 16 * pair + lane % 4 * 4;
+        float kept[2][4] = {};
+#pragma unroll
+        for (int row = 0; row < 2; row++) {
+            float top[4];
+#pragma unroll
+            for (int i = 0; i < 4; i++)
+#pragma unroll
+                for (int phase = 0; phase < POOL; phase++) {
+                    const float x = activate(sums[phase][2 * pair + i / 2][2 * row + i % 2] * gain + bias[channel + i], slope);
+                    top[i] = phase ? fmaxf(top[i], x) : x;
+                }
+            const int t = blockIdx.x * FRONT_TIMES + own[row];
+            if (t >= time) continue;
+            const uint2 run = make_uint2(pack(top[0], top[1]), pack(top[2], top[3]));
+            out[((size_t)blockIdx.y * time + t) * (CHANNELS / 4) + channel / 4] = run;
+            // The moments are those of the rounded values, so a constant channel normalises to zero.
+            kept[row][0] = unpack(run.x).x, kept[row][1] = unpack(run.x).y;
+            kept[row][2] = unpack(run.y).x, kept[row][3] = unpack(run.y).y;
+        }
+#pragma unroll
+        for (int i = 0; i < 4; i++) {
+            const float sum = lane_sum(kept[0][i] + kept[1][i], 4, 16);
+            const float squares = lane_sum(kept[0][i] * kept[0][i] + kept[1][i] * kept[1][i], 4, 16);
+            if (lane < 4) parts[warp][channel + i] = make_float2(sum, squares);
+        }
+    }
+    __syncthreads();
+    if (threadIdx.x >= CHANNELS) return;
+    float2 total = make_float2(0.f, 0.f);
+#pragma unroll
+    for (const auto& part : parts) total.x += part[threadIdx.x].x, total.y += part[threadIdx.x].y;
+    moments[(blockIdx.y * gridDim.x + blockIdx.x) * CHANNELS + threadIdx.x] = total;
+}
+
+// The moments of the samples, which the blocks of a row share out evenly.
+KERNEL(256, 1) wave_moments(const int* count, const Source* sources, const float* rings, float2* moments) {
+    __shared__ float2 parts[8];
+    if (blockIdx.y >= *count) return;
+    const Source source = sources[blockIdx.y];
+    float sum = 0.f, squares = 0.f;
+#pragma unroll 8
+    for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < WINDOW; i += gridDim.x * blockDim.x) {
+        const float x = sample(rings, source, i);
+        sum += x;
+        squares += x * x;
+    }
+    const float2 part = make_float2(lane_sum(sum, 1, 16), lane_sum(squares, 1, 16));
+    if (threadIdx.x % 32 == 0) parts[threadIdx.x / 32] = part;
+    __syncthreads();
+    if (threadIdx.x > 0) return;
+    float2 total = make_float2(0.f, 0.f);
+    for (const float2& one : parts) total.x += one.x, total.y += one.y;
+    moments[blockIdx.y * gridDim.x + blockIdx.x] = total;
+}
+
+// A scale and a shift for each item and channel: the instance norm and `affine` in one.
+KERNEL(CHANNEL_THREADS, 1)
+norm_scales(const int* count, const float2* __restrict__ moments, const float2* affine, float2* scales, int blocks,
+            int time, int channels) {
+    if (blockIdx.y >= *count) return;
+    const int parts = blocks * channels, threads = min(parts, CHANNEL_THREADS);
+    float sum = 0.f, squares = 0.f;
+    for (int i = threadIdx.x; i < parts; i += CHANNEL_THREADS) {
+        const float2 part = moments[blockIdx.y * parts + i];
+        sum += part.x;
+        squares += part.y;
+    }
+    const float mean = channel_sum(sum, channels, threads) / time;
+    const float variance = fmaxf(channel_sum(squares, channels, threads) / time - mean * mean, 0.f);
+    if (threadIdx.x >= channels) return;
+    const float scale = affine[threadIdx.x].x / sqrtf(variance + NORM_EPSILON);
+    scales[blockIdx.y * channels + threadIdx.x] = make_float2(scale, affine[threadIdx.x].y - mean * scale);
+}
+
+// The 80 sinc filters, 251 taps (padded to 256) at a stride of 10.
+//
+// Samples and weights are each split into a half and the half that it misses by, and three of the
+// four products are summed. Plain fp16 leaves noise at -66 dB in every filter, which the next norm
+// amplifies wherever a band is empty, as the upper ones are in a telephone call. The weights'
+// remainders follow the weights.
+KERNEL(FRONT_THREADS, 2)
+sinc(const int* count, const Source* sources, const float* rings, const float2* scales,
+     const uint4* __restrict__ weights, const float* bias, uint2* out, float2* moments, float gain, float slope, int time) {
+    constexpr int FILTERS = 80, STEPS = 16, STRIDE = 10, STEP = 2 * FILTERS;
+    constexpr int WORDS = (FRONT_TIMES * POOL * STRIDE + 16 * STEPS) / 2;
+    __shared__ unsigned coarse[WORDS], fine[WORDS];
+    if (blockIdx.y >= *count) return;
+    const int lane = threadIdx.x % 32, warp = threadIdx.x / 32;
+    const Source source = sources[blockIdx.y];
+    const float2 scale = scales[blockIdx.y];
+#pragma unroll
+    for (int round = 0; round < (WORDS + FRONT_THREADS - 1) / FRONT_THREADS; round++) {
+        const int word = threadIdx.x + round * FRONT_THREADS;
+        const int at = min((int)blockIdx.x * FRONT_TIMES * POOL * STRIDE + 2 * word, WINDOW - 2);
+        const float x = sample(rings, source, at) * scale.x + scale.y, y = sample(rings, source, at + 1) * scale.x + scale.y;
+        const unsigned rounded = pack(x, y);
+        if (word < WORDS) coarse[word] = rounded, fine[word] = pack(x - unpack(rounded).x, y - unpack(rounded).y);
+    }
+    __syncthreads();
+
+    // Times are 15 words apart, so every fourth falls on other banks.
+    const int first = warp / 2 * 32 + lane / 4 * 4 + warp % 2 * 2, own[2] = {first, first + 1};
+    float sums[POOL][FILTERS / 8][4] = {};
+#pragma unroll 2
+    for (int step = 0; step < STEPS; step++) {
+        uint4 a[POOL], a_rest[POOL];
+#pragma unroll
+        for (int phase = 0; phase < POOL; phase++) {
+            const int at = (first * POOL + phase) * (STRIDE / 2) + 8 * step + lane % 4;
+            a[phase] = operand(coarse + at, coarse + at + POOL * STRIDE / 2);
+            a_rest[phase] = operand(fine + at, fine + at + POOL * STRIDE / 2);
+        }
+#pragma unroll
+        for (int pair = 0; pair < FILTERS / 16; pair++) {
+            const uint4 b = weights[step * STEP + 32 * pair + lane];
+            const uint4 b_rest = weights[(STEPS + step) * STEP + 32 * pair + lane];
+#pragma unroll
+            for (int i = 0; i < 3 * POOL; i++)
+                mma_pair(sums[i % POOL], 2 * pair, i / POOL == 1 ? a_rest[i % POOL] : a[i % POOL], i / POOL == 2 ? b_rest : b);
+        }
+    }
+    pool_and_store<FILTERS>(sums, own, gain, bias, slope, out, moments, time);
+}
+
+// Normalises and activates 8 channels, given their scales and shifts.
+__device__ inline uint4 normalised(uint4 x, const float2* scales, float slope) {
+    auto two = [&](unsigned word, int at) {
+        return pack(activate(unpack(word).x * scales[at].x + scales[at].y, slope),
+                    activate(unpack(word).y * scales[at + 1].x + scales[at + 1].y, slope));
+    };
+    return make_uint4(two(x.x, 0), two(x.y, 2), two(x.z, 4), two(x.w, 6));
+}
+
+// Five taps, to 60 channels padded to 64.
+template <int INPUTS>
+__device__ inline void pooled(const int* count, const uint4* __restrict__ in, const float2* __restrict__ scales,
+                              const uint4* __restrict__ weights, const float* bias, uint2* out, float2* moments,
+                              float in_slope, int in_time, int time) {
+    constexpr int OUTPUTS = 64, TAPS = 5, ROWS = FRONT_TIMES * POOL + TAPS - 1, VECTORS = INPUTS / 8;
+    // Whole rows at a time, so that a thread stays on its channels.
+    constexpr int AT_ONCE = FRONT_THREADS / VECTORS;
+    // A row has one vector more than its channels, against bank conflicts.
+    __shared__ uint4 inputs[ROWS][VECTORS + 1];
+    if (blockIdx.y >= *count) return;
+    const int lane = threadIdx.x % 32, warp = threadIdx.x / 32, vector = threadIdx.x % VECTORS;
+    float2 own_scales[8];
+#pragma unroll
+    for (int i = 0; i < 8; i++) own_scales[i] = scales[blockIdx.y * INPUTS + 8 * vector + i];
+#pragma unroll
+    for (int start = 0; start < ROWS; start += AT_ONCE) {
+        const int row = start + threadIdx.x / VECTORS, t = min((int)blockIdx.x * FRONT_TIMES * POOL + row, in_time - 1);
+        const uint4 x = normalised(in[((size_t)blockIdx.y * in_time + t) * VECTORS + vector], own_scales, in_slope);
+        if (threadIdx.x < AT_ONCE * VECTORS && row < ROWS) inputs[row][vector] = x;
+    }
+    __syncthreads();
+
+    const int own[2] = {16 * warp + lane / 4, 16 * warp + lane / 4 + 8};
+    float sums[POOL][OUTPUTS / 8][4] = {};
+#pragma unroll 1
+    for (int tap = 0; tap < TAPS; tap++)
+#pragma unroll
+        for (int step = 0; step < INPUTS / 16; step++) {
+            uint4 a[POOL];
+#pragma unroll
+            for (int phase = 0; phase < POOL; phase++)
+                a[phase] = load_matrices(&inputs[(16 * warp + lane % 16) * POOL + phase + tap][2 * step + lane / 16]);
+#pragma unroll
+            for (int pair = 0; pair < OUTPUTS / 16; pair++) {
+                const uint4 b = weights[(tap * (INPUTS / 16) + step) * 2 * OUTPUTS + 32 * pair + lane];
+#pragma unroll
+                for (int phase = 0; phase < POOL; phase++) mma_pair(sums[phase], 2 * pair, a[phase], b);
+            }
+        }
+    pool_and_store<OUTPUTS>(sums, own, 1.f, bias, 1.f, out, moments, time);
+}
+
+#define POOLED_KERNEL(inputs)                                                                                  \
+    KERNEL(FRONT_THREADS, 3)                                                                                   \
+    pooled_##inputs(const int* count, const uint4* in, const float2* scales, const uint4* weights,             \
+                    const float* bias, uint2* out, float2* moments, float in_slope, int in_time, int time) {   \
+        pooled<inputs>(count, in, scales, weights, bias, out, moments, in_slope, in_time, time);               \
+    }
+POOLED_KERNEL(80)
+POOLED_KERNEL(64)
+
+// The last norm, which has no convolution to ride on. One thread a vector.
+KERNEL(256, 1)
+normalise(const int* count, const uint4* __restrict__ in, const float2* __restrict__ scales, uint4* __restrict__ out,
+          float slope, int time, int channels) {
+    const int vectors = time * channels / 8, own = blockIdx.x * blockDim.x + threadIdx.x;
+    if (blockIdx.y >= *count || own >= vectors) return;
+    const int at = blockIdx.y * vectors + own;
+    out[at] = normalised(in[at], scales + blockIdx.y * channels + 8 * own % channels, slope);
+}
