@@ -1,0 +1,185 @@
+//! The fast mode: halves between the steps, and several steps in one kernel where that saves traffic.
+
+use super::shared::{self, GATES, LSTM_UNITS, RECURRENCE_FLOPS, padded, slope, transpose};
+use super::{Builder, dense, front, pack};
+use crate::cuda::Tier;
+use crate::cuda::program::Number::{Float, Half};
+use crate::cuda::program::{Grid, Place, Variant};
+use crate::plan::{BANDS, Conv, Lstm, Op, Shape, Step};
+
+/// The convolution kernels work on channels in groups of this many.
+const GROUP: usize = 32;
+/// Bytes in the kernels' unit of memory.
+const VECTOR: usize = 16;
+
+/// The kernels of `gemm.cuh`: name, rows, columns, threads, and whether it applies `Conv::before`.
+const GEMMS: [(&str, usize, usize, usize, bool); 7] = [
+    ("gemm_128x128", 128, 128, 128, false),
+    ("gemm_128x128_w8", 128, 128, 256, false),
+    ("gemm_128x64", 128, 64, 128, false),
+    ("gemm_64x64", 64, 64, 128, false),
+    ("gemm_128x32", 128, 32, 128, false),
+    ("norm_gemm_128x128", 128, 128, 128, true),
+    ("norm_gemm_64x64", 64, 64, 128, true),
+];
+/// The kernels of `patch.cuh`: name and columns.
+const PATCHES: [(&str, usize); 2] = [("patch_64", 64), ("patch_32", 32)];
+
+/// Lowers as many of `steps` as one kernel does, and returns the others.
+pub fn lower<'a>(builder: &mut Builder<'_>, steps: &'a [Step], tier: Tier) -> &'a [Step] {
+    let (step, next) = (&steps[0], steps.get(1).map(|step| &step.op));
+    match (&step.op, next) {
+        (Op::Norm { .. }, _) => return front::lower(builder, steps),
+        (Op::Conv(_), Some(Op::Gated { .. })) => return dense::lower(builder, steps),
+        (Op::Conv(conv), _) if step.input.channels == 1 => stem(builder, step, conv),
+        (Op::Conv(conv), _) => {
+            let number = if matches!(next, None | Some(Op::LogSoftmax)) { Float } else { Half };
+            let (input, output) =
+                (builder.input(step.input), builder.output(step.output, number, GROUP));
+            convolve(builder, &step.name, conv, input, output, tier);
+        }
+        (Op::Lstm(directions), _) => lstm(builder, step, directions, tier),
+        (Op::Statistics, _) => shared::statistics(builder, step),
+        (Op::LogSoftmax, _) => shared::log_softmax(builder, step),
+        (Op::Gated { .. }, _) => unreachable!("{} follows its bottleneck", step.name),
+    }
+    builder.finishes(step.output);
+    &steps[1..]
+}
+
+fn convolve(
+    builder: &mut Builder<'_>,
+    name: &str,
+    conv: &Conv,
+    input: Place,
+    output: Place,
+    tier: Tier,
+) {
+    let Conv { time, band, .. } = conv;
+    assert!(conv.pool == 1 && time.dilation == 1 && band.dilation == 1 && input.number == Half);
+    let [inputs, outputs] =
+        [input, output].map(|place| place.shape.channels.next_multiple_of(GROUP));
+    let (taps, weight) = (time.taps * band.taps, pack::weight_of(conv));
+    let weights = pack::operands(outputs, taps * inputs, 8, |channel, k| {
+        weight(channel, k / GROUP % taps, k / GROUP / taps * GROUP + k % GROUP)
+    });
+    let mut arguments = arguments![
+        input,
+        builder.weights(&weights),
+        builder.weights(&padded(&conv.bias, outputs)),
+        conv.before.as_ref().map(|affine| builder.weights(&pack::before(affine, 0..inputs))),
+        conv.residual.map(|buffer| builder.input(builder.whole(buffer))),
+        output,
+        slope(conv.activation),
+    ];
+    arguments.extend(
+        shared::geometry(conv, input, output, GROUP)
+            .chain([usize::from(output.number == Float).into()]),
+    );
+
+    let shape = Shape { channels: outputs, ..output.shape };
+    let mut variants: Vec<Variant> =
+        patches(conv, input.shape, shape).chain(gemms(conv, shape, tier)).collect();
+    variants.retain(|variant| variant.shared_bytes <= tier.shared_bytes());
+    let stage = builder.stage(name, &variants, shared::conv_flops(conv, output.shape), arguments);
+    let norm = if conv.before.is_some() { "norm " } else { "" };
+    stage.kind = format!(
+        "{norm}conv {}x{} by {}x{} from {inputs} to {}x{}x{outputs}",
+        time.taps, band.taps, time.stride, band.stride, shape.time, shape.bands
+    );
+    if taps == 1 {
+        // A stride then skips positions altogether.
+        stage.work.bytes_per_run -= Half.bytes()
+            * (input.shape.numbers() - shape.time * shape.bands * input.shape.channels);
+    }
+}
+
+fn gemms(conv: &Conv, output: Shape, tier: Tier) -> impl Iterator<Item = Variant> {
+    let stages = if tier == Tier::Sm75 { 2 } else { 4 };
+    GEMMS.into_iter().filter_map(move |(kernel, rows, columns, threads, before)| {
+        (before == conv.before.is_some() && output.channels.is_multiple_of(columns)).then_some(
+            Variant {
+                kernel,
+                threads,
+                shared_bytes: stages * VECTOR * (4 * (rows + columns) + if before { 8 } else { 0 }),
+                grid: Grid {
+                    across: output.channels / columns,
+                    rows: output.time * output.bands,
+                    tile: rows,
+                },
+            },
+        )
+    })
+}
+
+fn patches(conv: &Conv, input: Shape, output: Shape) -> impl Iterator<Item = Variant> {
+    const ROWS: usize = 320;
+    const PITCH: usize = 5;
+    let fits = [conv.time, conv.band].iter().all(|axis| axis.taps == 3 && axis.padding == 1)
+        && ROWS.is_multiple_of(output.bands);
+    let times = ROWS / output.bands;
+    let positions = ((times - 1) * conv.time.stride + 3) * (input.bands + 2);
+    PATCHES
+        .into_iter()
+        .filter(move |(_, columns)| fits && output.channels.is_multiple_of(*columns))
+        .map(move |(kernel, columns)| Variant {
+            kernel,
+            threads: 128,
+            shared_bytes: VECTOR * PITCH * positions + Half.bytes() * 9 * GROUP * columns,
+            grid: Grid {
+                across: output.channels / columns,
+                rows: output.time.div_ceil(times),
+                tile: 1,
+            },
+        })
+}
+
+fn stem(builder: &mut Builder<'_>, step: &Step, conv: &Conv) {
+    const TIMES: usize = 25;
+    let (input, output) = (builder.input(step.input), builder.output(step.output, Half, GROUP));
+    assert_eq!(
+        (conv.weights.len(), output.shape),
+        (9 * GROUP, Shape { bands: BANDS, channels: GROUP, ..input.shape })
+    );
+    let weights = builder.weights(&[&transpose(&conv.weights, GROUP)[..], &conv.bias].concat());
+    let kernel = Variant::per_item("stem", BANDS * GROUP / 8, input.shape.time.div_ceil(TIMES));
+    let arguments = arguments![input, weights, output, slope(conv.activation), input.shape.time];
+    builder.stage(&step.name, &[kernel], shared::conv_flops(conv, output.shape), arguments);
+}
+
+fn lstm(builder: &mut Builder<'_>, step: &Step, directions: &[Lstm; 2], tier: Tier) {
+    // A sigmoid is computed from the tanh of half its argument. Gate 2 is a tanh itself.
+    let factor = |gate: usize| if gate == 2 { 1.0 } else { 0.5 };
+    let input = builder.input(step.input);
+    let time = input.shape.time;
+    let projected = builder.scratch(Shape { time, bands: 1, channels: 2 * GATES }, Half);
+    let projection = shared::projection(directions, |column| {
+        (column % 4 * LSTM_UNITS + column / 4, factor(column % 4))
+    });
+    convolve(builder, &step.name, &projection, input, projected, tier);
+
+    let mut recurrent = Vec::new();
+    for lstm in directions {
+        for (warp, gate) in
+            (0..LSTM_UNITS / 16).flat_map(|warp| (0..4).map(move |gate| (warp, gate)))
+        {
+            recurrent.extend(pack::left_operands(LSTM_UNITS, |row, k| {
+                let unit = 16 * warp + row % 8 * 2 + row / 8;
+                lstm.recurrent[(gate * LSTM_UNITS + unit) * LSTM_UNITS + k] * factor(gate)
+            }));
+        }
+    }
+    let variants = [("lstm_8", 8), ("lstm_4", 4)].map(|(kernel, tile)| Variant {
+        kernel,
+        threads: 256,
+        shared_bytes: 0,
+        grid: Grid { across: 2, rows: 1, tile },
+    });
+    let arguments = arguments![
+        projected,
+        builder.weights(&recurrent),
+        builder.output(step.output, Half, 1),
+        time
+    ];
+    builder.stage(&step.name, &variants, time * RECURRENCE_FLOPS, arguments).kind = "lstm".into();
+}

@@ -1,0 +1,169 @@
+//! Segmentation's norms and pooled convolutions, for `cu/fast/front.cuh`.
+
+use half::f16;
+
+use super::shared::{CHANNEL_THREADS, conv_flops, interleave, padded, slope};
+use super::{Builder, pack};
+use crate::WINDOW;
+use crate::cuda::program::Number::{Float, Half};
+use crate::cuda::program::{Argument, Place, Variant};
+use crate::plan::{Activation, Affine, Conv, Op, Shape, Step};
+
+/// Pooled times that a block computes.
+const TIMES: usize = 64;
+const THREADS: usize = 128;
+/// Blocks that sum a window's samples.
+const WAVE_BLOCKS: usize = 25;
+
+/// Lowers all the norms, and the convolutions between them. Returns the other steps.
+pub fn lower<'a>(builder: &mut Builder<'_>, steps: &'a [Step]) -> &'a [Step] {
+    let mut moments = sinc(builder, &steps[0], &steps[1]);
+    let mut rest = &steps[2..];
+    loop {
+        let (norm, next) = (&rest[0], &rest[1]);
+        let (affine, activation) = as_norm(norm);
+        let input = builder.input(norm.input);
+        let scales = scales(builder, &norm.name, moments, affine, input.shape.time);
+        if let Op::Conv(conv) = &next.op {
+            moments = pooled(builder, next, conv, input, scales, activation);
+            rest = &rest[2..];
+        } else {
+            let output = builder.output(norm.output, Half, input.pitch);
+            let kernel = Variant::per_item(
+                "normalise",
+                256,
+                (input.shape.time * input.pitch / 8).div_ceil(256),
+            );
+            let arguments =
+                arguments![input, scales, output, slope(activation), input.shape.time, input.pitch];
+            builder.stage(&norm.name, &[kernel], 0, arguments);
+            builder.finishes(norm.output);
+            return &rest[1..];
+        }
+    }
+}
+
+fn as_norm(step: &Step) -> (&Affine, Activation) {
+    let Op::Norm { affine, activation } = &step.op else { unreachable!("{} is a norm", step.name) };
+    (affine, *activation)
+}
+
+/// A tensor of two floats for each of `blocks` blocks and `channels` channels.
+fn pairs(builder: &mut Builder<'_>, blocks: usize, channels: usize) -> Place {
+    builder.scratch(Shape { time: blocks, bands: channels, channels: 2 }, Float)
+}
+
+fn scales(
+    builder: &mut Builder<'_>,
+    name: &str,
+    moments: Place,
+    affine: &Affine,
+    time: usize,
+) -> Place {
+    let Shape { time: blocks, bands: channels, .. } = moments.shape;
+    let scales = pairs(builder, 1, channels);
+    let arguments = arguments![
+        moments,
+        builder.weights(&interleave(affine, channels)),
+        scales,
+        blocks,
+        time,
+        channels
+    ];
+    builder.stage(name, &[Variant::per_item("norm_scales", CHANNEL_THREADS, 1)], 0, arguments);
+    scales
+}
+
+/// Returns the output's moments.
+fn sinc(builder: &mut Builder<'_>, norm: &Step, step: &Step) -> Place {
+    const DEPTH: usize = 256;
+    let Op::Conv(conv) = &step.op else { unreachable!("{} is a convolution", step.name) };
+    let (affine, filters) = (as_norm(norm).0, conv.bias.len());
+    assert_eq!((filters, conv.time.taps, conv.time.stride, conv.pool), (80, 251, 10, 3));
+
+    let wave = pairs(builder, WAVE_BLOCKS, 1);
+    let kernel = Variant::per_item("wave_moments", 256, WAVE_BLOCKS);
+    builder
+        .stage(&norm.name, &[kernel], 0, arguments![Argument::Sources, Argument::Rings, wave])
+        .work
+        .bytes_per_run += 4 * WINDOW;
+    // The norm's own shift is several times its scale, and would take the samples' low bits with
+    // it. So both are applied to the sums instead.
+    let scales =
+        scales(builder, &norm.name, wave, &Affine { scale: vec![1.0], shift: vec![0.0] }, WINDOW);
+    let responses = conv.weights.chunks(conv.time.taps).map(|taps| taps.iter().sum::<f32>());
+    let bias: Vec<f32> = responses
+        .zip(&conv.bias)
+        .map(|(response, bias)| bias + affine.shift[0] * response)
+        .collect();
+    let weight = pack::weight_of(conv);
+    let weights = pack::operands(filters, 2 * DEPTH, 4, |filter, k| {
+        let whole = weight(filter, k % DEPTH, 0);
+        if k < DEPTH { whole } else { whole - f16::from_f32(whole).to_f32() }
+    });
+
+    let output = builder.output(step.output, Half, 16);
+    let blocks = output.shape.time.div_ceil(TIMES);
+    let moments = pairs(builder, blocks, filters);
+    let arguments = arguments![
+        Argument::Sources,
+        Argument::Rings,
+        scales,
+        builder.weights(&weights),
+        builder.weights(&bias),
+        output,
+        moments,
+        affine.scale[0],
+        slope(conv.activation),
+        output.shape.time,
+    ];
+    let kernel = Variant::per_item("sinc", THREADS, blocks);
+    builder
+        .stage(&step.name, &[kernel], 3 * conv_flops(conv, output.shape), arguments)
+        .work
+        .bytes_per_run += 4 * WINDOW;
+    builder.finishes(step.output);
+    moments
+}
+
+/// Returns the output's moments.
+fn pooled(
+    builder: &mut Builder<'_>,
+    step: &Step,
+    conv: &Conv,
+    input: Place,
+    scales: Place,
+    before: Activation,
+) -> Place {
+    let output = builder.output(step.output, Half, 16);
+    let kernel = match (input.pitch, output.pitch, conv.time.taps, conv.pool, conv.activation) {
+        (80, 64, 5, 3, Activation::None) => "pooled_80",
+        (64, 64, 5, 3, Activation::None) => "pooled_64",
+        _ => unreachable!("{} is one of segmentation's convolutions", step.name),
+    };
+    let weight = pack::weight_of(conv);
+    let weights = pack::operands(output.pitch, conv.time.taps * input.pitch, 4, |channel, k| {
+        weight(channel, k / input.pitch, k % input.pitch)
+    });
+    let blocks = output.shape.time.div_ceil(TIMES);
+    let moments = pairs(builder, blocks, output.pitch);
+    let arguments = arguments![
+        input,
+        scales,
+        builder.weights(&weights),
+        builder.weights(&padded(&conv.bias, output.pitch)),
+        output,
+        moments,
+        slope(before),
+        input.shape.time,
+        output.shape.time,
+    ];
+    builder.stage(
+        &step.name,
+        &[Variant::per_item(kernel, THREADS, blocks)],
+        conv_flops(conv, output.shape),
+        arguments,
+    );
+    builder.finishes(step.output);
+    moments
+}
