@@ -4,6 +4,7 @@
 pub mod audio;
 pub mod cli;
 pub mod config;
+pub mod database;
 pub mod diarize;
 pub mod engine;
 pub mod metrics;
