@@ -16,3 +16,4 @@ pub mod server;
 pub mod service;
 pub mod stream;
 mod text;
+pub mod voices;

@@ -92,6 +92,7 @@ impl Service {
             () = stop => Ok(()),
             fault = streams.engine().health().watch() => Err(Problem::engine_failed(fault)),
             never = keep_house(&streams) => never,
+            never = app.voices.follow() => never,
             never = notify::feed_watchdog(streams.engine().health()) => never,
         };
         info!("stopping");
@@ -125,13 +126,14 @@ async fn get_ready(
     std::thread::spawn(move || {
         let engine = open(&starting.config).and_then(|device| {
             starting.phase.send_replace(Phase::Starting("warming up the networks"));
-            Engine::start(device, starting.metrics.clone())
+            let recogniser = starting.voices.recogniser(device.thresholds());
+            Ok((Engine::start(device, starting.metrics.clone())?, recogniser))
         });
         let _ = done.send(engine);
     });
-    let engine = engine.await.context("starting the engine panicked")??;
+    let (engine, recogniser) = engine.await.context("starting the engine panicked")??;
     let Config { labels, limits, .. } = app.config.clone();
-    Ok(Streams::new(engine, labels, limits, app.metrics.clone(), None))
+    Ok(Streams::new(engine, labels, limits, app.metrics.clone(), Some(recogniser)))
 }
 
 async fn keep_house(streams: &Streams) -> ! {

@@ -1,13 +1,18 @@
 //! Text files as people save them.
 
-use std::path::Path;
+use std::{borrow::Cow, path::Path};
 
-use anyhow::{Context, ensure};
+use anyhow::Context;
 
 /// Reads UTF-8, or whatever a byte-order mark announces.
 pub fn read(path: &Path) -> anyhow::Result<String> {
     let bytes = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
-    let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
-    ensure!(!malformed, "{} is not UTF-8 text: save it as UTF-8", path.display());
-    Ok(text.into_owned())
+    let malformed = || format!("{} is not UTF-8 text: save it as UTF-8", path.display());
+    Ok(decode(&bytes).with_context(malformed)?.into_owned())
+}
+
+/// The same for bytes at hand, or `None` if they are malformed.
+pub fn decode(bytes: &[u8]) -> Option<Cow<'_, str>> {
+    let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
+    (!malformed).then_some(text)
 }

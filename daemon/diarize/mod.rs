@@ -13,7 +13,7 @@ mod spans;
 mod time;
 mod timeline;
 mod tracker;
-mod vector;
+pub(crate) mod vector;
 
 pub use activity::Activity;
 pub use change::{Change, SpeakerId, Turn};

@@ -28,6 +28,12 @@ impl FromStr for Name {
             Err("a name has 1 to 128 characters")
         } else if text.chars().any(|c| c.is_control() || matches!(c, '\u{2028}' | '\u{2029}')) {
             Err("a name has no line breaks or control characters")
+        } else if text.contains(|c| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}'))
+        {
+            // One of these would turn around the words that follow the name.
+            Err("a name has no invisible characters that set the direction of text: type it afresh")
+        } else if matches!(text, "." | "..") {
+            Err("a name is not `.` or `..`, which no URL can hold")
         } else {
             Ok(Self(text.into()))
         }

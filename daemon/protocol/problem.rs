@@ -31,7 +31,15 @@ pub enum Code {
     Replaced,
     /// A frame, body or `skip` is past its limit.
     TooLarge,
-    /// The daemon has no room for another stream, subscriber or voice.
+    /// There is too little speech to make a voice from.
+    TooLittleSpeech,
+    /// More than one person speaks in the recording to enrol.
+    SeveralSpeakers,
+    /// The voice to import was made by another embedder than the daemon's.
+    WrongEmbedder,
+    /// The state directory cannot be read or written.
+    Storage,
+    /// The daemon has no room for another stream, subscriber, upload or voice.
     Full,
     /// The daemon is still starting.
     NotReady,
@@ -55,7 +63,8 @@ impl Code {
             Self::MethodNotAllowed => 405,
             Self::StreamBusy | Self::OptionsDiffer | Self::Replaced => 409,
             Self::TooLarge => 413,
-            Self::Fault | Self::Unknown => 500,
+            Self::TooLittleSpeech | Self::SeveralSpeakers | Self::WrongEmbedder => 422,
+            Self::Storage | Self::Fault | Self::Unknown => 500,
             Self::Full | Self::NotReady | Self::Restarting => 503,
         }
     }

@@ -8,11 +8,13 @@ use std::{
 use tokio::sync::{Semaphore, watch};
 use tokio_util::task::TaskTracker;
 
+use super::upload::Uploads;
 use crate::{
     config::{Config, Token},
     metrics::Metrics,
     protocol::{Code, Problem},
     stream::Streams,
+    voices::Voices,
 };
 
 /// How long a sender that came early is held before it is told to try again.
@@ -47,6 +49,8 @@ pub struct App {
     pub phase: watch::Sender<Phase>,
     /// Counts open sockets, so that a stopping daemon can wait for them to close.
     pub sockets: TaskTracker,
+    pub voices: Arc<Voices>,
+    pub(super) uploads: Uploads,
     pub(super) token: Option<Token>,
     pub(super) subscriber_places: Semaphore,
     pub(super) started: Instant,
@@ -56,6 +60,8 @@ impl App {
     pub fn new(config: Config, token: Option<Token>) -> Arc<Self> {
         Arc::new(Self {
             subscriber_places: Semaphore::new(config.limits.subscribers.get()),
+            voices: Arc::new(Voices::new(&config)),
+            uploads: Uploads::new(&config.limits),
             config,
             metrics: Arc::default(),
             phase: watch::Sender::new(Phase::Starting("loading the models")),

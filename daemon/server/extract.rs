@@ -1,6 +1,6 @@
 //! Reading requests, such that every refusal is a [`Problem`].
 
-use std::sync::Arc;
+use std::{fmt::Display, str::FromStr, sync::Arc};
 
 use axum::{
     Json,
@@ -48,6 +48,20 @@ impl<S: Send + Sync> FromRequestParts<S> for Id {
             RawPathParams::from_request_parts(parts, state).await.map_err(Problem::bad_request)?;
         let (_, id) = params.iter().find(|&(name, _)| name == "id").expect("the route has an {id}");
         id.parse().map(Self).map_err(Problem::bad_request)
+    }
+}
+
+/// The path's last parameter: a `{speaker}` or a `{name}`.
+pub(super) struct LastSegment<T>(pub T);
+
+impl<S: Send + Sync, T: FromStr<Err: Display>> FromRequestParts<S> for LastSegment<T> {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Problem> {
+        let params =
+            RawPathParams::from_request_parts(parts, state).await.map_err(Problem::bad_request)?;
+        let (_, last) = params.iter().last().expect("the route has a parameter");
+        last.parse().map(Self).map_err(Problem::bad_request)
     }
 }
 

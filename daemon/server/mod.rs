@@ -9,15 +9,17 @@ mod page;
 mod socket;
 mod status;
 mod streams;
+mod upload;
+mod voices;
 
 use std::sync::Arc;
 
 use axum::{
     Router,
-    extract::{DefaultBodyLimit, Request, State},
+    extract::{Request, State},
     middleware::{self, Next},
     response::Response,
-    routing::get,
+    routing::{get, patch},
 };
 
 pub use self::app::{App, Phase};
@@ -31,6 +33,9 @@ pub fn router(app: Arc<App>) -> Router {
         .route("/v1/streams/{id}/audio", get(audio_socket::open))
         .route("/v1/streams/{id}/events", get(events_socket::open))
         .route("/v1/streams/{id}/turns", get(streams::turns))
+        .route("/v1/streams/{id}/speakers/{speaker}", patch(voices::name_speaker))
+        .route("/v1/voices", get(voices::list))
+        .route("/v1/voices/{name}", get(voices::export).put(voices::put).delete(voices::delete))
         .route("/v1/status", get(status::status))
         .route("/metrics", get(status::metrics))
         .route_layer(middleware::from_fn_with_state(app.clone(), access::check_token));
@@ -43,7 +48,6 @@ pub fn router(app: Arc<App>) -> Router {
         .method_not_allowed_fallback(async || {
             Problem::new(Code::MethodNotAllowed, "the route does not take this method")
         })
-        .layer(DefaultBodyLimit::max(app.config.limits.body_bytes.get()))
         .layer(middleware::from_fn_with_state(app.clone(), access::check_host_and_origin))
         .layer(middleware::from_fn_with_state(app.clone(), count_refusals))
         .with_state(app)

@@ -1,0 +1,139 @@
+//! Request bodies, and the blocking work on them, within bounds that hold for all requests together.
+
+use std::{sync::Arc, time::Duration};
+
+use axum::{
+    extract::{FromRequest, Request},
+    http::header,
+};
+use futures_util::StreamExt;
+use serde::de::DeserializeOwned;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+
+use super::App;
+use crate::{
+    config::Limits,
+    protocol::{Code, Problem},
+};
+
+/// Memory for bodies, as a multiple of the largest one.
+const LARGEST_AT_ONCE: usize = 4;
+/// Jobs at once in each [`Lane`], so that most cores stay with the streams.
+const JOBS_AT_ONCE: usize = 2;
+/// A client that sends nothing of its body for this long has gone.
+const STALL: Duration = Duration::from_secs(30);
+/// A body up to this size takes about a millisecond to parse.
+const SMALL: usize = 128 << 10;
+
+/// What uploads share.
+pub(super) struct Uploads {
+    bytes: Arc<Semaphore>,
+    small: Lane,
+    large: Lane,
+    /// For the voices' file, which another daemon may keep locked for seconds.
+    pub disk: Lane,
+    /// Each holds its decoded recording.
+    pub enrolments: Semaphore,
+}
+
+impl Uploads {
+    pub fn new(limits: &Limits) -> Self {
+        Self {
+            bytes: Arc::new(Semaphore::new(LARGEST_AT_ONCE * limits.body_bytes.get())),
+            small: Lane::new(),
+            large: Lane::new(),
+            disk: Lane::new(),
+            enrolments: Semaphore::new(JOBS_AT_ONCE),
+        }
+    }
+
+    /// The lane for work on a body this long: a live caption never waits behind a day's transcript.
+    pub fn lane(&self, bytes: usize) -> &Lane {
+        if bytes <= SMALL { &self.small } else { &self.large }
+    }
+}
+
+/// A queue for blocking work.
+pub(super) struct Lane(Arc<Semaphore>);
+
+impl Lane {
+    fn new() -> Self {
+        Self(Arc::new(Semaphore::new(JOBS_AT_ONCE)))
+    }
+
+    /// Runs `work` off the async threads. Once begun it is finished, even if the client hangs up.
+    pub async fn run<T: Send + 'static>(
+        &self,
+        work: impl FnOnce() -> Result<T, Problem> + Send + 'static,
+    ) -> Result<T, Problem> {
+        let place = self.0.clone().acquire_owned().await;
+        let done = tokio::task::spawn_blocking(move || {
+            let _place = place;
+            work()
+        });
+        done.await.map_err(|_| Problem::new(Code::Fault, "the daemon failed on this request"))?
+    }
+}
+
+/// A whole body, whatever content type it claims: `curl -d` calls everything a form.
+pub(super) struct Upload {
+    pub bytes: Vec<u8>,
+    /// Its part of the memory for bodies. Keep it for as long as anything made from the body.
+    pub share: OwnedSemaphorePermit,
+}
+
+impl FromRequest<Arc<App>> for Upload {
+    type Rejection = Problem;
+
+    async fn from_request(request: Request, app: &Arc<App>) -> Result<Self, Problem> {
+        let limit = app.config.limits.body_bytes.get();
+        let too_large = || {
+            let message = format!("the body is over {limit} bytes (limits.body_bytes)");
+            Problem::new(Code::TooLarge, message)
+        };
+        let take = |bytes: usize| {
+            app.uploads.bytes.clone().try_acquire_many_owned(bytes as u32).map_err(|_| {
+                Problem::new(Code::Full, "other uploads fill the memory for them; try again later")
+            })
+        };
+        let declared = request.headers().get(header::CONTENT_LENGTH);
+        if declared.and_then(|length| length.to_str().ok()?.parse().ok()) > Some(limit) {
+            return Err(too_large());
+        }
+        let mut upload = Self { bytes: Vec::new(), share: take(0)? };
+        let mut chunks = request.into_body().into_data_stream();
+        while let Some(chunk) = tokio::time::timeout(STALL, chunks.next())
+            .await
+            .map_err(|_| Problem::bad_request("the rest of the body did not come"))?
+        {
+            let chunk = chunk.map_err(|error| Problem::bad_request(format!("body: {error}")))?;
+            if upload.bytes.len() + chunk.len() > limit {
+                return Err(too_large());
+            }
+            upload.share.merge(take(chunk.len())?);
+            upload.bytes.extend_from_slice(&chunk);
+        }
+        Ok(upload)
+    }
+}
+
+impl Upload {
+    /// The text of a body that has no reason to be large.
+    pub fn small_text(&self) -> Result<String, Problem> {
+        if self.bytes.len() > SMALL {
+            return Err(Problem::new(Code::TooLarge, format!("the JSON is over {SMALL} bytes")));
+        }
+        Ok(text(&self.bytes)?.into_owned())
+    }
+
+    /// The same, parsed.
+    pub fn small_json<T: DeserializeOwned>(&self) -> Result<T, Problem> {
+        serde_json::from_str(&self.small_text()?)
+            .map_err(|error| Problem::bad_request(format!("the body's JSON: {error}")))
+    }
+}
+
+/// A body as text.
+pub(super) fn text(bytes: &[u8]) -> Result<std::borrow::Cow<'_, str>, Problem> {
+    crate::text::decode(bytes).ok_or_else(|| Problem::bad_request("the body is not UTF-8 text"))
+}

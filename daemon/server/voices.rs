@@ -1,0 +1,145 @@
+//! Naming speakers, and the remembered voices.
+
+use std::sync::Arc;
+
+use axum::{Json, extract::State, http::StatusCode};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::{
+    App,
+    extract::{Id, LastSegment, NoOptions, Query, Ready},
+    upload::Upload,
+};
+use crate::{
+    diarize::SpeakerId,
+    protocol::{Code, Name, Problem},
+    stream::Stream,
+    voices::{self, Entry, Voice, Voices},
+};
+
+/// A name for a speaker.
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Naming {
+    name: Name,
+    /// Also store the speaker's voice under this name, replacing any other.
+    #[serde(default)]
+    remember: bool,
+}
+
+/// A speaker who now has a name.
+#[derive(Serialize, ToSchema)]
+pub(super) struct Named {
+    speaker: SpeakerId,
+    name: Name,
+    /// Whether this request stored the voice.
+    remembered: bool,
+}
+
+/// Every remembered voice, by name.
+#[derive(Serialize, ToSchema)]
+pub(super) struct VoiceList {
+    voices: Vec<Entry>,
+}
+
+pub(super) async fn name_speaker(
+    State(app): State<Arc<App>>,
+    Ready(streams): Ready,
+    Id(id): Id,
+    LastSegment(speaker): LastSegment<SpeakerId>,
+    _: Query<NoOptions>,
+    body: Upload,
+) -> Result<Json<Named>, Problem> {
+    let Naming { name, remember } = body.small_json()?;
+    let stream = streams.get(&id)?;
+    let named = Named { speaker, name: name.clone(), remembered: remember };
+    if remember {
+        let voice = Voice::new(name.clone(), app.voices.embedder(), embedding(&stream, speaker)?);
+        on_disk(&app, move |voices| {
+            voices.put(voice)?;
+            // If they were merged away meanwhile, the voice just stored names whoever they became.
+            let _ = stream.name(speaker, name);
+            Ok(())
+        })
+        .await?;
+    } else {
+        stream.name(speaker, name)?;
+    }
+    Ok(Json(named))
+}
+
+fn embedding(stream: &Stream, speaker: SpeakerId) -> Result<Vec<f32>, Problem> {
+    let heard = stream.report().speakers.into_iter().find(|heard| heard.speaker == speaker);
+    let learnt = stream.voiceprint(speaker);
+    if heard.is_some() || learnt.is_some() {
+        voices::check_enough_speech(heard.map(|heard| heard.talk_time).unwrap_or_default())?;
+    }
+    learnt.map(|learnt| learnt.centroid).ok_or_else(|| {
+        let message = format!(
+            "stream {} holds no voice for {speaker}; they may have been merged or forgotten",
+            stream.id()
+        );
+        Problem::new(Code::NotFound, message)
+    })
+}
+
+pub(super) async fn list(
+    State(app): State<Arc<App>>,
+    _: Query<NoOptions>,
+) -> Result<Json<VoiceList>, Problem> {
+    Ok(Json(VoiceList { voices: on_disk(&app, Voices::list).await? }))
+}
+
+pub(super) async fn export(
+    State(app): State<Arc<App>>,
+    LastSegment(name): LastSegment<Name>,
+    _: Query<NoOptions>,
+) -> Result<Json<Voice>, Problem> {
+    on_disk(&app, move |voices| voices.get(&name)).await.map(Json)
+}
+
+pub(super) async fn put(
+    State(app): State<Arc<App>>,
+    Ready(streams): Ready,
+    LastSegment(name): LastSegment<Name>,
+    _: Query<NoOptions>,
+    body: Upload,
+) -> Result<(StatusCode, Json<Entry>), Problem> {
+    let (engine, embedder) = (streams.engine(), app.voices.embedder());
+    let voice = if is_json(&body.bytes) {
+        let len = engine.device().description().embedding_len;
+        Voice::import(&body.small_text()?, name, embedder, len)?
+    } else {
+        let _turn = app.uploads.enrolments.acquire().await;
+        let Upload { bytes, share: _share } = body;
+        // However small the file, it may hold minutes of sound.
+        let recording = app.uploads.lane(usize::MAX).run(|| voices::decode(bytes)).await?;
+        Voice::new(name, embedder, voices::voice_in(recording, engine).await?)
+    };
+    let entry = voice.entry();
+    let replaced = on_disk(&app, |voices| voices.put(voice)).await?;
+    Ok((if replaced { StatusCode::OK } else { StatusCode::CREATED }, Json(entry)))
+}
+
+/// No audio format begins with a brace.
+fn is_json(body: &[u8]) -> bool {
+    let (beginning, ..) = encoding_rs::UTF_8.decode(&body[..body.len().min(64)]);
+    beginning.trim_start().starts_with('{')
+}
+
+pub(super) async fn delete(
+    State(app): State<Arc<App>>,
+    LastSegment(name): LastSegment<Name>,
+    _: Query<NoOptions>,
+) -> Result<StatusCode, Problem> {
+    on_disk(&app, move |voices| voices.delete(&name)).await.map(|()| StatusCode::NO_CONTENT)
+}
+
+async fn on_disk<T: Send + 'static>(
+    app: &App,
+    work: impl FnOnce(&Voices) -> Result<T, Problem> + Send + 'static,
+) -> Result<T, Problem> {
+    let voices = app.voices.clone();
+    app.uploads.disk.run(move || work(&voices)).await
+}

@@ -1,0 +1,152 @@
+//! Remembered voices: the people whom a later stream names by itself.
+//!
+//! The file (`store`) is the truth, and several daemons may share it. Each keeps a copy of the
+//! voices of its own embedder in memory (`gallery`), which is what streams are compared with.
+
+mod enrol;
+mod gallery;
+mod store;
+mod voice;
+
+use std::{sync::Arc, time::Duration};
+
+use parking_lot::{Mutex, RwLock};
+use tracing::warn;
+
+use self::store::{Stamp, Store};
+pub use self::{
+    enrol::{check_enough_speech, decode, voice_in},
+    gallery::Gallery,
+    voice::{Entry, Voice},
+};
+use crate::{
+    config::Config,
+    diarize::{Speaker, Thresholds},
+    protocol::{Code, Name, Problem},
+    stream::Recogniser,
+};
+
+/// How soon a voice that another daemon stored or deleted takes effect here.
+const REFRESH_EVERY: Duration = Duration::from_secs(1);
+
+/// The daemon's voices. Whatever is not `async` waits for the disk.
+pub struct Voices {
+    /// The error is why there is no state directory.
+    store: Result<Store, Problem>,
+    embedder: &'static str,
+    limit: usize,
+    gallery: RwLock<Gallery>,
+    /// Held while the gallery is brought in line with the file.
+    mirror: Mutex<Mirror>,
+}
+
+#[derive(Default)]
+struct Mirror {
+    /// The file as the gallery was last read from it.
+    stamp: Option<Stamp>,
+    /// Whether the log already says that it cannot be read.
+    failing: bool,
+}
+
+impl Voices {
+    /// Touches no file: none is made until a voice is stored.
+    pub fn new(config: &Config) -> Self {
+        Self {
+            store: config.state.resolve().map(|directory| Store::new(&directory)).map_err(failed),
+            embedder: config.engine.embedder.name(),
+            limit: config.limits.voices.get(),
+            gallery: RwLock::default(),
+            mirror: Mutex::default(),
+        }
+    }
+
+    /// The embedder whose voices this daemon can make and recognise.
+    pub fn embedder(&self) -> &'static str {
+        self.embedder
+    }
+
+    /// By name.
+    pub fn list(&self) -> Result<Vec<Entry>, Problem> {
+        self.store()?.list(self.embedder).map_err(failed)
+    }
+
+    /// The voice of that name, whichever embedder made it.
+    pub fn get(&self, name: &Name) -> Result<Voice, Problem> {
+        self.store()?.get(name).map_err(failed)?.ok_or_else(|| not_found(name))
+    }
+
+    /// Stores a voice of this daemon's embedder. `true` if it replaced one of that name.
+    pub fn put(&self, voice: Voice) -> Result<bool, Problem> {
+        let _mirror = self.mirror.lock();
+        let replaced = self.store()?.put(&voice, self.limit).map_err(failed)?.ok_or_else(|| {
+            let message = format!("{} voices are stored (limits.voices): delete some", self.limit);
+            Problem::new(Code::Full, message)
+        })?;
+        self.gallery.write().insert(voice.name, voice.embedding);
+        Ok(replaced)
+    }
+
+    /// Erases the voice from the file and from memory.
+    pub fn delete(&self, name: &Name) -> Result<(), Problem> {
+        let _mirror = self.mirror.lock();
+        let deleted = self.store()?.delete(name).map_err(failed)?;
+        self.gallery.write().remove(name);
+        deleted.then_some(()).ok_or_else(|| not_found(name))
+    }
+
+    /// Reads the file again if it has changed. While it cannot be read nobody is recognised, as
+    /// any of the voices may have been deleted.
+    pub fn refresh(&self) {
+        let Ok(store) = &self.store else { return };
+        let mut mirror = self.mirror.lock();
+        let stamp = store.stamp();
+        if stamp.is_some() && stamp == mirror.stamp {
+            return;
+        }
+        let read = store.gallery(self.embedder);
+        if let (Err(error), false) = (&read, mirror.failing) {
+            warn!("no voice will be recognised: {error:#}");
+        }
+        *mirror = Mirror { stamp: stamp.filter(|_| read.is_ok()), failing: read.is_err() };
+        let _freed_after_the_lock =
+            std::mem::replace(&mut *self.gallery.write(), read.unwrap_or_default());
+    }
+
+    /// Keeps up with other daemons that share the file.
+    pub async fn follow(self: &Arc<Self>) -> ! {
+        loop {
+            tokio::time::sleep(REFRESH_EVERY).await;
+            let voices = self.clone();
+            let _ = tokio::task::spawn_blocking(move || voices.refresh()).await;
+        }
+    }
+
+    /// What streams ask for names, once the voices are read.
+    pub fn recogniser(self: &Arc<Self>, thresholds: &'static Thresholds) -> Arc<dyn Recogniser> {
+        self.refresh();
+        Arc::new(Recognition { voices: self.clone(), thresholds })
+    }
+
+    fn store(&self) -> Result<&Store, Problem> {
+        self.store.as_ref().map_err(Problem::clone)
+    }
+}
+
+struct Recognition {
+    voices: Arc<Voices>,
+    thresholds: &'static Thresholds,
+}
+
+impl Recogniser for Recognition {
+    fn recognise(&self, speaker: &Speaker) -> Option<Name> {
+        self.voices.gallery.read().recognise(speaker, self.thresholds).cloned()
+    }
+}
+
+fn failed(error: anyhow::Error) -> Problem {
+    Problem::new(Code::Storage, format!("the voices' file failed: {error:#}"))
+}
+
+fn not_found(name: &Name) -> Problem {
+    Problem::new(Code::NotFound, format!("no voice is stored as {:?}", name.as_str()))
+}
