@@ -5,5 +5,6 @@ mod faults;
 pub mod harness;
 mod labels;
 mod machine;
+mod models;
 mod page;
 mod sidecar;

@@ -3,6 +3,7 @@
 mod args;
 mod log;
 mod manual;
+mod models;
 mod playback;
 mod run;
 mod send;
@@ -28,6 +29,8 @@ enum Command {
     Run(run::Args),
     /// Play a recording to a daemon, and show the labels as they come
     Send(send::Args),
+    /// Download and verify the models ahead of time
+    Models(args::ModelArgs),
     /// Write the manual page and the shell completions into a `share` folder
     #[command(hide = true)]
     Manual { share: PathBuf },
@@ -44,6 +47,7 @@ pub fn main() -> ExitCode {
         Command::Serve(args) => block_on(serve::run(args)),
         Command::Run(args) => block_on(run::run(args)),
         Command::Send(args) => block_on(send::run(args)),
+        Command::Models(args) => models::run(args),
         Command::Manual { share } => manual::run(Cli::command(), &share),
     };
     match outcome {

@@ -19,7 +19,11 @@ pub fn find<T>(
     download: Download,
     planner: Planner<'_, T>,
 ) -> anyhow::Result<(T, PathBuf)> {
-    let dir = directory()?;
+    let cache = cache_directory().context(
+        "there is no home folder to keep the models in\n  \
+         Set CACHE_DIRECTORY, or give a folder with --models DIR.",
+    )?;
+    let dir = cache.join(FOLDER);
     let path = dir.join(model.safetensors);
     let read = || -> anyhow::Result<T> {
         let bytes = File::open(&path)
@@ -59,15 +63,13 @@ pub fn find<T>(
     Ok((plan, path))
 }
 
-/// systemd's `CacheDirectory=`, or else the user's cache.
-fn directory() -> anyhow::Result<PathBuf> {
+/// Where diarized keeps what it can make again: systemd's `CacheDirectory=`, or the user's cache.
+pub fn cache_directory() -> Option<PathBuf> {
     let from_systemd =
         std::env::var_os("CACHE_DIRECTORY").and_then(|list| std::env::split_paths(&list).next());
-    let cache = from_systemd
+    from_systemd
         .filter(|path| !path.as_os_str().is_empty())
         .or_else(|| Some(dirs::cache_dir()?.join("diarized")))
-        .context("there is no home folder to keep the models in\n  Set CACHE_DIRECTORY, or give a folder with --models DIR.")?;
-    Ok(cache.join(FOLDER))
 }
 
 /// Held until the file is dropped or the process dies.

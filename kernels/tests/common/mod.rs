@@ -9,7 +9,9 @@ use kernels::{WINDOW, Window, networks};
 pub const SEGMENTATION: &str = "models/segmentation-3.0/pytorch_model.bin";
 
 pub fn cached(name: &str) -> Vec<u8> {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../.cache").join(name);
+    // Read at run time, since the GPU tests are built on one machine and run on another.
+    let package = std::env::var_os("CARGO_MANIFEST_DIR").expect("CARGO_MANIFEST_DIR is set");
+    let path = Path::new(&package).join("../.cache").join(name);
     std::fs::read(&path).unwrap_or_else(|error| panic!("{path:?}: {error}; run scripts/test"))
 }
 
