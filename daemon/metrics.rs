@@ -25,6 +25,7 @@ pub struct Metrics {
     pub subscribers: Gauge,
     pub lag: Gauge<f64, AtomicU64>,
     pub capacity: Gauge<f64, AtomicU64>,
+    pub batches: Counter,
     pub hops: Counter,
     pub pieces: Counter,
     pub hop_delay: Histogram,
@@ -79,6 +80,7 @@ impl Default for Metrics {
                 "What the engine managed at start",
                 Gauge::default(),
             ),
+            batches: add(r, "batches", "Batches that the engine ran", Counter::default()),
             hops: add(r, "hops", "Windows that went through the networks", Counter::default()),
             pieces: add(r, "pieces", "Pieces embedded", Counter::default()),
             hop_delay: add(

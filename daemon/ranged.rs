@@ -4,8 +4,7 @@
 macro_rules! ranged {
     ($(#[$doc:meta])* $name:ident($number:ident), $range:expr, $unit:literal) => {
         $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize, utoipa::ToSchema)]
-        #[serde(try_from = "f64")]
+        #[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, utoipa::ToSchema)]
         pub struct $name($number);
 
         impl $name {
@@ -20,8 +19,8 @@ macro_rules! ranged {
                 self.0
             }
 
-            fn refusal(value: impl std::fmt::Debug) -> String {
-                format!("{value:?} is not allowed: expected {} from {} to {}", $unit, ($range).start(), ($range).end())
+            fn expected() -> String {
+                format!("expected {} from {} to {}", $unit, ($range).start(), ($range).end())
             }
         }
 
@@ -33,8 +32,15 @@ macro_rules! ranged {
                 if number as f64 == value && ($range).contains(&number) {
                     Ok(Self(number))
                 } else {
-                    Err(Self::refusal(format_args!("{value}")))
+                    Err(format!("{}, not {value}", Self::expected()))
                 }
+            }
+        }
+
+        impl<'de> serde::Deserialize<'de> for $name {
+            fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                let value = <f64 as serde::Deserialize>::deserialize(deserializer).map_err(|_| Self::expected());
+                value.and_then(Self::try_from).map_err(serde::de::Error::custom)
             }
         }
 
@@ -42,7 +48,7 @@ macro_rules! ranged {
             type Err = String;
 
             fn from_str(text: &str) -> Result<Self, String> {
-                text.trim().parse::<f64>().map_err(|_| Self::refusal(text))?.try_into()
+                text.trim().parse::<f64>().map_err(|_| Self::expected())?.try_into()
             }
         }
     };

@@ -48,6 +48,9 @@ pub struct EngineArgs {
     /// The arithmetic on a GPU [default: auto]
     #[arg(long, env = "DIARIZED_PRECISION")]
     precision: Option<PrecisionChoice>,
+    /// Use an older GPU's kernels: sm_75 or sm_80
+    #[arg(long, env = "DIARIZED_TIER")]
+    tier: Option<kernels::cuda::Tier>,
 }
 
 impl EngineArgs {
@@ -55,6 +58,7 @@ impl EngineArgs {
         let mut config = self.models.config()?;
         prefer(&mut config.engine.device, self.device);
         prefer(&mut config.engine.precision, self.precision);
+        prefer(&mut config.engine.tier, self.tier);
         Ok(config)
     }
 }

@@ -1,6 +1,7 @@
 //! The command line. Results go to standard output; logs and progress go to standard error.
 
 mod args;
+mod bench;
 mod log;
 mod manual;
 mod models;
@@ -31,6 +32,8 @@ enum Command {
     Send(send::Args),
     /// Download and verify the models ahead of time
     Models(args::ModelArgs),
+    /// Measure this machine's time per hop, and how many live streams it can take
+    Bench(bench::Args),
     /// Write the manual page and the shell completions into a `share` folder
     #[command(hide = true)]
     Manual { share: PathBuf },
@@ -48,6 +51,7 @@ pub fn main() -> ExitCode {
         Command::Run(args) => block_on(run::run(args)),
         Command::Send(args) => block_on(send::run(args)),
         Command::Models(args) => models::run(args),
+        Command::Bench(args) => block_on(bench::run(args)),
         Command::Manual { share } => manual::run(Cli::command(), &share),
     };
     match outcome {

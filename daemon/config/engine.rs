@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 pub struct EngineConfig {
     pub device: Device,
     pub precision: PrecisionChoice,
+    pub tier: Option<kernels::cuda::Tier>,
     pub embedder: EmbedderChoice,
     pub models: Option<PathBuf>,
 }

@@ -179,14 +179,21 @@ impl Default for State {
 impl State {
     /// The configured directory, or else the one systemd gives, or else the user's.
     pub fn resolve(&self) -> anyhow::Result<PathBuf> {
-        let systemd = || std::env::split_paths(&std::env::var_os("STATE_DIRECTORY")?).next();
-        let directory = self
-            .directory
-            .clone()
-            .or_else(systemd)
-            .or_else(|| Some(dirs::state_dir()?.join("diarized")));
+        let directory =
+            self.directory.clone().or_else(|| own_directory("STATE_DIRECTORY", dirs::state_dir()));
         directory.context("there is no home directory to keep state in: set `directory` under [state], or --state-dir")
     }
+}
+
+/// Where what can be made again is kept: the directory that systemd gives, or else the user's.
+pub fn cache_directory() -> Option<PathBuf> {
+    own_directory("CACHE_DIRECTORY", dirs::cache_dir())
+}
+
+fn own_directory(systemd_variable: &str, users: Option<PathBuf>) -> Option<PathBuf> {
+    let list = std::env::var_os(systemd_variable).filter(|list| !list.is_empty());
+    list.and_then(|list| std::env::split_paths(&list).next())
+        .or_else(|| Some(users?.join("diarized")))
 }
 
 impl Config {

@@ -2,11 +2,15 @@
 
 use std::sync::Arc;
 
-use kernels::{Backend, Description, Embedder, cpu};
+use anyhow::ensure;
+use kernels::{
+    Backend, Description, Embedder, cpu,
+    cuda::{self, Cuda, Precision},
+};
 use tracing::warn;
 
 use crate::{
-    config::{self, EmbedderChoice, EngineConfig},
+    config::{self, EmbedderChoice, EngineConfig, PrecisionChoice},
     diarize::{CAMPPLUS, RESNET34, Thresholds},
     models,
 };
@@ -14,6 +18,8 @@ use crate::{
 /// A back end with the networks loaded, and room for a number of streams.
 pub struct Device {
     pub backend: Arc<dyn Backend>,
+    /// The same back end, if it is a GPU.
+    pub gpu: Option<Arc<Cuda>>,
     /// Why `auto` chose the CPU, if it did.
     pub fallback: Option<String>,
     pub(super) rings: usize,
@@ -32,21 +38,42 @@ impl From<EmbedderChoice> for Embedder {
 impl Device {
     /// Blocks, for as long as a download takes if the models are not there yet.
     pub fn open(config: &EngineConfig, rings: usize) -> anyhow::Result<Self> {
-        if config.embedder == EmbedderChoice::Resnet34 {
+        let embedder = config.embedder;
+        if embedder == EmbedderChoice::Resnet34 {
             warn!(
                 "the resnet34 embedder is experimental: its thresholds and accuracy are not measured"
             );
         }
-        anyhow::ensure!(
-            !matches!(config.device, config::Device::Cuda(_)),
-            "this build has no CUDA back end"
+        ensure!(
+            config.device != config::Device::Cpu || config.precision != PrecisionChoice::Fp16,
+            "fp16 needs a GPU, and the device is the CPU: leave the precision at auto"
         );
-        let networks = Arc::new(models::load(config.models.as_deref(), config.embedder.into())?);
+        let networks = Arc::new(models::load(config.models.as_deref(), embedder.into())?);
+        let mut fallback = None;
+        if config.device != config::Device::Cpu {
+            match cuda::open(networks.clone(), gpu_options(config, rings)).map(Arc::new) {
+                Ok(gpu) => {
+                    return Ok(Self {
+                        backend: gpu.clone(),
+                        gpu: Some(gpu),
+                        fallback,
+                        rings,
+                        embedder,
+                    });
+                }
+                Err(error) if config.device == config::Device::Auto => {
+                    warn!("running on the CPU: {error}");
+                    fallback = Some(error.to_string());
+                }
+                Err(error) => return Err(error.into()),
+            }
+        }
         Ok(Self {
             backend: Arc::new(cpu::open(networks, rings)),
-            fallback: None,
+            gpu: None,
+            fallback,
             rings,
-            embedder: config.embedder,
+            embedder,
         })
     }
 
@@ -60,5 +87,20 @@ impl Device {
             EmbedderChoice::Campplus => &CAMPPLUS,
             EmbedderChoice::Resnet34 => &RESNET34,
         }
+    }
+}
+
+/// What the configuration asks of a GPU that is to hold `rings` streams.
+pub fn gpu_options(config: &EngineConfig, rings: usize) -> cuda::Options {
+    cuda::Options {
+        ordinal: if let config::Device::Cuda(ordinal) = config.device { ordinal } else { 0 },
+        rings,
+        precision: match config.precision {
+            PrecisionChoice::Auto => None,
+            PrecisionChoice::Fp16 => Some(Precision::Fp16),
+            PrecisionChoice::Fp32 => Some(Precision::Fp32),
+        },
+        tier: config.tier,
+        tuning: config::cache_directory().map(|cache| cache.join("tuning.json")),
     }
 }

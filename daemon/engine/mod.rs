@@ -22,7 +22,7 @@ use kernels::{Fault, RING, WINDOW};
 use tokio::sync::oneshot;
 
 pub use self::{
-    device::Device,
+    device::{Device, gpu_options},
     health::Health,
     room::{Load, Ring},
     windower::{Due, Hop, Windower},
@@ -47,6 +47,7 @@ pub struct Engine {
     device: Device,
     live: Sender<Job>,
     backlog: Sender<Job>,
+    workers: usize,
     max_windows: usize,
     room: Arc<Room>,
     health: Arc<Health>,
@@ -89,7 +90,7 @@ impl Engine {
         }
         metrics.capacity.set(capacity);
         let room = Arc::new(Room::new(device.rings, capacity));
-        Ok(Self { device, live, backlog, max_windows, room, health })
+        Ok(Self { device, live, backlog, workers, max_windows, room, health })
     }
 
     pub fn device(&self) -> &Device {
@@ -123,6 +124,11 @@ impl Engine {
     /// A ring for a new stream, unless all are taken.
     pub fn ring(&self) -> Option<Arc<Ring>> {
         Room::ring(&self.room).map(Arc::new)
+    }
+
+    /// How many windows the workers hold when all their batches are full.
+    pub fn windows_at_once(&self) -> usize {
+        self.workers * self.max_windows
     }
 
     /// The most hops of this length in one job: they must fit in a batch, and together in a ring.

@@ -128,6 +128,7 @@ impl Thread {
         let embedding_len = embeddings.len() / pieces.len().max(1);
 
         self.metrics.batch_windows.observe(windows.len() as f64);
+        self.metrics.batches.inc();
         self.metrics.hops.inc_by(windows.len() as u64);
         self.metrics.pieces.inc_by(pieces.len() as u64);
         self.metrics.segment_time.observe((segmented - began).as_secs_f64());
