@@ -1,3 +1,10 @@
 //! The commands, sockets, queries, configuration and access control, used as they are meant to be.
 
 mod a_call_over_a_socket;
+mod access;
+mod bad_requests;
+mod bench;
+mod configuration;
+mod encodings;
+mod getting_ready;
+mod run_and_send;
