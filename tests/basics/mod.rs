@@ -7,4 +7,5 @@ mod bench;
 mod configuration;
 mod encodings;
 mod getting_ready;
+mod on_a_gpu;
 mod run_and_send;

@@ -18,9 +18,10 @@ pub use self::{audio::*, daemon::*, labels::*, socket::*};
 /// How long anything may take before a test gives up. No test depends on being quick.
 pub const PATIENCE: Duration = Duration::from_secs(240);
 
-/// A path in the checkout.
+/// A path in the checkout. Like the binary's, it is found at run time, so that the tests can be
+/// carried to a machine with a GPU.
 pub fn checkout(path: &str) -> PathBuf {
-    PathBuf::from(env!("CARGO_MANIFEST_DIR")).join(path)
+    PathBuf::from(std::env::var_os("CARGO_MANIFEST_DIR").unwrap()).join(path)
 }
 
 /// Something that `scripts/test` has fetched.
@@ -32,7 +33,7 @@ pub fn fetched(path: &str) -> PathBuf {
 
 /// The binary, on the CPU with the tests' models, and none of the caller's settings.
 pub fn diarized() -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_diarized"));
+    let mut command = Command::new(std::env::var_os("CARGO_BIN_EXE_diarized").unwrap());
     for (name, _) in
         std::env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with("DIARIZED_"))
     {
