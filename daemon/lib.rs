@@ -2,6 +2,7 @@
 //! routes and events. `ARCHITECTURE.md` is the map.
 
 pub mod audio;
+mod captures;
 pub mod cli;
 pub mod config;
 pub mod database;

@@ -16,10 +16,12 @@ use tokio::{
 use tracing::{info, warn};
 
 use crate::{
+    audio::capture,
+    captures,
     config::{Config, Token},
     engine::{Device, Engine},
     notify,
-    protocol::Problem,
+    protocol::{Code, Problem},
     server::{self, App, Phase},
     stream::Streams,
 };
@@ -38,6 +40,7 @@ pub struct Service {
 impl Service {
     /// Takes the configured address, unless that would expose the daemon unasked.
     pub fn bind(config: Config, token: Option<Token>) -> anyhow::Result<Self> {
+        capture::validate(&config.capture)?;
         let address = config.server.listen.0;
         if !address.ip().to_canonical().is_loopback() && token.is_none() {
             ensure!(
@@ -93,6 +96,9 @@ impl Service {
             fault = streams.engine().health().watch() => Err(Problem::engine_failed(fault)),
             never = keep_house(&streams) => never,
             never = app.voices.follow() => never,
+            error = captures::run(&streams, &app.metrics, &app.config.capture) => {
+                Err(Problem::new(Code::Fault, format!("cannot capture: {error:#}")))
+            }
             never = notify::feed_watchdog(streams.engine().health()) => never,
         };
         info!("stopping");

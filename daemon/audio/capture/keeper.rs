@@ -78,17 +78,10 @@ fn hold(wanted: &str, keeper: &Weak<Keeper>, log: &mut Log) -> Result<()> {
     let (failed, failure) = mpsc::sync_channel(1);
     let Running { stream: _stream, config, tap } =
         tap::open(&found.device, &failed).map_err(|error| explain(&name, &error))?;
-    let (sample_rate, channels) = (config.sample_rate, config.channels);
-    let news = format!(
-        "capturing {wanted:?} from {name:?} ({description}, {sample_rate} Hz, {channels} ch)"
-    );
-    show(
-        keeper,
-        State {
-            open: Some((Opened { name, description, sample_rate, channels }, tap)),
-            error: None,
-        },
-    );
+    let opened =
+        Opened { name, description, sample_rate: config.sample_rate, channels: config.channels };
+    let news = format!("capturing {wanted:?} from {opened}");
+    show(keeper, State { open: Some((opened, tap)), error: None });
     let mut last_heard = Instant::now();
     loop {
         if log.is_due(&news, Instant::now()) {

@@ -21,7 +21,7 @@ use serde::Serialize;
 
 #[cfg(not(feature = "capture"))]
 pub use self::absent::{inputs, start};
-pub use self::config::Config;
+pub use self::config::{Config, validate};
 #[cfg(feature = "capture")]
 pub use self::{devices::inputs, pump::start};
 
@@ -29,6 +29,9 @@ pub use self::{devices::inputs, pump::start};
 pub const DEFAULT: &str = "default";
 /// What the default output plays.
 pub const LOOPBACK: &str = "loopback";
+
+const NOT_BUILT: &str =
+    "this build of diarized cannot capture sound: build it with the cargo feature `capture`";
 
 /// What a capture gives, in order.
 #[derive(Debug, PartialEq)]
@@ -71,6 +74,13 @@ pub struct Opened {
     pub channels: u16,
 }
 
+impl std::fmt::Display for Opened {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Self { name, description, sample_rate, channels } = self;
+        write!(f, "{name:?} ({description}, {sample_rate} Hz, {channels} ch)")
+    }
+}
+
 /// A device that can be captured.
 #[derive(Debug)]
 pub struct Listed {
@@ -86,16 +96,13 @@ pub struct Listed {
 mod absent {
     use anyhow::{Result, bail};
 
-    const WHY: &str =
-        "this build of diarized cannot capture sound: build it with the cargo feature `capture`";
-
     /// Always fails in this build.
     pub fn start(_: &super::Config) -> Result<tokio::sync::mpsc::Receiver<super::Captured>> {
-        bail!(WHY)
+        bail!(super::NOT_BUILT)
     }
 
     /// Always fails in this build.
     pub fn inputs() -> Result<Vec<super::Listed>> {
-        bail!(WHY)
+        bail!(super::NOT_BUILT)
     }
 }
