@@ -34,6 +34,8 @@ pub struct Metrics {
     pub segment_time: Histogram,
     pub embed_time: Histogram,
     pub track_time: Histogram,
+    pub save_time: Histogram,
+    pub saving: Gauge,
     pub capture_gaps: Counter,
     pub capture_gap_seconds: Counter<f64>,
     refusals: Family<Label<String>, Counter>,
@@ -94,6 +96,13 @@ impl Default for Metrics {
             segment_time: stage("segment"),
             embed_time: stage("embed"),
             track_time: stage("track"),
+            save_time: add(
+                r,
+                "save_seconds",
+                "Time that a write of saved streams takes",
+                seconds(),
+            ),
+            saving: add(r, "saving", "1 while streams are being saved", Gauge::default()),
             capture_gaps: add(
                 r,
                 "capture_gaps",

@@ -139,7 +139,9 @@ async fn get_ready(
     });
     let (engine, recogniser) = engine.await.context("starting the engine panicked")??;
     let Config { labels, limits, .. } = app.config.clone();
-    Ok(Streams::new(engine, labels, limits, app.metrics.clone(), Some(recogniser)))
+    let streams = Streams::new(engine, labels, limits, app.metrics.clone(), Some(recogniser));
+    streams.restore(&app.config.state, app.config.engine.embedder).await;
+    Ok(streams)
 }
 
 async fn keep_house(streams: &Streams) -> ! {

@@ -23,6 +23,7 @@ pub(super) struct Labeller {
     streams: Arc<Streams>,
     stream: Arc<Stream>,
     ring: Arc<Ring>,
+    settings: Settings,
     hop: Samples,
     tracker: Tracker,
     /// Where the last window that the tracker saw ended.
@@ -46,11 +47,20 @@ impl Labeller {
             streams,
             stream,
             ring,
+            settings,
             hop: settings.hop(),
             tracker,
             tracked_to: start,
             allowance,
             job: None,
+        }
+    }
+
+    /// A restored capture learns this from its first sender, before any audio.
+    pub fn forget_after(&mut self, silence: Option<Samples>) {
+        if std::mem::replace(&mut self.settings.forget_after, silence) != silence {
+            let roster = self.stream.ledger.lock().roster.clone();
+            self.tracker = Tracker::resume(self.settings, roster, self.tracked_to);
         }
     }
 

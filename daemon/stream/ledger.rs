@@ -11,6 +11,7 @@ use std::{
 use super::{
     Delivery, State,
     intake::Reading,
+    saved::Unsaved,
     subscription::{Outbox, Signals},
 };
 use crate::{
@@ -34,6 +35,11 @@ pub(super) struct Ledger {
     pub warnings: Vec<Warning>,
     /// Why the stream ended. `ended` is event number `seq`.
     pub end: Option<EndReason>,
+    pub ended_at: Option<SystemTime>,
+    /// `ended` is kept back while the end is being saved, so that no crash can undo it.
+    end_held: bool,
+    /// `None` unless the stream is being saved.
+    pub unsaved: Option<Unsaved>,
     /// Why the daemon stopped working on a stream that has not ended.
     halt: Option<Problem>,
     outboxes: HashMap<u64, Outbox>,
@@ -55,6 +61,9 @@ impl Ledger {
             received_at: None,
             warnings: Vec::new(),
             end: None,
+            ended_at: None,
+            end_held: false,
+            unsaved: None,
             halt: None,
             outboxes: HashMap::new(),
             next_key: 0,
@@ -74,12 +83,16 @@ impl Ledger {
 
     /// Up to where a sender need not keep its audio.
     pub fn saved(&self) -> f64 {
-        self.received()
+        let frames = self.unsaved.as_ref().map_or(self.input.frames, |unsaved| unsaved.frames);
+        frames as f64 / f64::from(self.options.format.sample_rate)
     }
 
     /// Applies and announces what the tracker made of a hop.
     pub fn advance(&mut self, changes: Vec<Change>, labelled: Millis, roster: Roster) {
         for change in changes {
+            if let Some(unsaved) = &mut self.unsaved {
+                unsaved.note_change(&change, &self.timeline);
+            }
             self.timeline.apply(&change);
             if let Change::Merge { from, into } = change
                 && let Some(name) = self.names.remove(&from)
@@ -89,7 +102,14 @@ impl Ledger {
             self.seq += 1;
             self.publish(Event::numbered(self.seq, change));
         }
+        if let Some(unsaved) = &mut self.unsaved {
+            unsaved.note_roster(&self.roster, &roster);
+        }
         (self.labelled, self.roster) = (labelled, roster);
+        self.announce_progress();
+    }
+
+    pub fn announce_progress(&mut self) {
         for outbox in self.outboxes.values_mut() {
             outbox.progress_due = true;
             outbox.signals.news.notify_one();
@@ -111,6 +131,9 @@ impl Ledger {
             self.names.retain(|id, _| Some(id) >= first_kept);
         }
         let changed = self.names.insert(speaker, name.clone()).as_ref() != Some(&name);
+        if let Some(unsaved) = &mut self.unsaved {
+            unsaved.any |= changed;
+        }
         // No event follows `ended`: a later name shows in snapshots and queries.
         if changed && self.end.is_none() {
             self.seq += 1;
@@ -139,10 +162,16 @@ impl Ledger {
             .speaking()
             .map(|(speaker, _)| Change::SpeakerEnd { speaker, time })
             .collect();
-        let roster = std::mem::take(&mut self.roster);
-        self.advance(open, time, roster);
+        self.advance(open, time, self.roster.clone());
         self.seq += 1;
         (self.end, self.state, self.input.level) = (Some(reason), State::Ended, None);
+        self.ended_at = Some(SystemTime::now());
+    }
+
+    /// Keeps `ended` from the subscribers, or lets it go.
+    pub fn hold_end(&mut self, held: bool) {
+        self.end_held = held;
+        self.outboxes.values().for_each(|outbox| outbox.signals.news.notify_one());
     }
 
     /// Closes every subscription with an error. If the stream has not ended, later ones too.
@@ -194,10 +223,11 @@ impl Ledger {
             };
             events.push(progress.into());
         }
-        if let (None, Some(reason)) = (&problem, self.end) {
+        let end = self.end.filter(|_| !self.end_held);
+        if let (None, Some(reason)) = (&problem, end) {
             events.push(Event::Ended { seq: self.seq, time: self.labelled, reason }.into());
         }
-        Delivery { events, close: problem.map(Err).or(self.end.map(|_| Ok(()))) }
+        Delivery { events, close: problem.map(Err).or(end.map(|_| Ok(()))) }
     }
 
     fn snapshot(&self) -> Arc<Event> {

@@ -2,7 +2,8 @@
 //!
 //! [`Streams`] finds a stream by id. Each open one has a task (`task`), which takes a [`Sender`]'s
 //! input through `intake` and then `labeller` (the engine and the tracker), and into the stream's
-//! `ledger`. HTTP queries read the ledger, and each [`Subscription`] has a queue in it.
+//! `ledger`. HTTP queries read the ledger, and each [`Subscription`] has a queue in it. What
+//! is `saved` of the ledger outlives the process.
 
 mod allowance;
 mod handle;
@@ -11,6 +12,7 @@ mod labeller;
 mod ledger;
 mod registry;
 mod report;
+mod saved;
 mod sender;
 mod subscription;
 mod task;

@@ -2,26 +2,33 @@
 
 use std::{
     collections::{BTreeMap, HashMap, VecDeque},
-    sync::Arc,
-    time::Instant,
+    sync::{Arc, OnceLock},
+    time::{Duration, Instant},
 };
 
 use parking_lot::Mutex;
-use tokio::sync::{SetOnce, oneshot};
+use tokio::{
+    sync::{SetOnce, oneshot},
+    time::timeout,
+};
 use tokio_util::task::TaskTracker;
 
 use super::{
     Sender, Source, Stream, Subscription,
     ledger::Ledger,
-    task::{Command, Task},
+    saved::{Saver, Unsaved},
+    task::{Command, LAST_WORK, Task},
 };
 use crate::{
     config::{Labels, Limits},
     diarize::{Samples, Settings, Speaker},
-    engine::Engine,
+    engine::{Engine, Ring},
     metrics::Metrics,
     protocol::{Code, Name, Options, Problem, Requested, StreamId},
 };
+
+/// How long a stream's end, or its deletion, waits to be on disk before it is confirmed anyway.
+const WAIT_FOR_DISK: Duration = Duration::from_secs(2);
 
 /// Puts names to voices. It is asked about each unnamed speaker whenever more was learnt of them.
 pub trait Recogniser: Send + Sync {
@@ -53,6 +60,8 @@ pub struct Streams {
     pub(super) recogniser: Option<Arc<dyn Recogniser>>,
     /// Set when the daemon stops: what sockets are closed with.
     pub(super) halt: SetOnce<Problem>,
+    /// Set at the start, if streams are saved.
+    pub(super) saver: OnceLock<Saver>,
     labels: Labels,
     tasks: TaskTracker,
     index: Mutex<Index>,
@@ -63,20 +72,14 @@ struct Index {
     by_id: BTreeMap<StreamId, Arc<Stream>>,
     /// Subscribers to streams that have not begun.
     early: HashMap<StreamId, Vec<oneshot::Sender<Subscription>>>,
-    /// Oldest first, with the time of their end.
+    /// With the time at which they expire, and in that order.
     ended: VecDeque<(Instant, Arc<Stream>)>,
 }
 
 impl Index {
-    /// The one way out for a stream.
-    fn forget(&mut self, stream: &Arc<Stream>) {
-        if self.by_id.get(stream.id()).is_some_and(|current| Arc::ptr_eq(current, stream)) {
-            self.by_id.remove(stream.id());
-        }
-        if let Some(place) = self.ended.iter().position(|(_, ended)| Arc::ptr_eq(ended, stream)) {
-            self.ended.remove(place);
-        }
-        stream.ledger.lock().abandon();
+    /// False once the stream is forgotten, even if another has its id.
+    fn has(&self, stream: &Arc<Stream>) -> bool {
+        self.by_id.get(stream.id()).is_some_and(|current| Arc::ptr_eq(current, stream))
     }
 }
 
@@ -89,7 +92,8 @@ impl Streams {
         recogniser: Option<Arc<dyn Recogniser>>,
     ) -> Arc<Self> {
         let (halt, tasks, index) = (SetOnce::new(), TaskTracker::new(), Mutex::default());
-        Arc::new(Self { engine, limits, metrics, recogniser, halt, labels, tasks, index })
+        let saver = OnceLock::new();
+        Arc::new(Self { engine, limits, metrics, recogniser, halt, saver, labels, tasks, index })
     }
 
     pub fn engine(&self) -> &Engine {
@@ -133,7 +137,7 @@ impl Streams {
             let (reply, answer) = oneshot::channel();
             let _ = open
                 .commands
-                .send(Command::Attach { options, resume, source: request.source, reply })
+                .send(Command::Attach { request: request.clone(), options, reply })
                 .await;
             // No answer means that the stream ended meanwhile.
             if let Ok(answer) = answer.await {
@@ -158,11 +162,12 @@ impl Streams {
         }
     }
 
-    /// Ends a stream if it is open, and forgets it.
+    /// Ends a stream if it is open, forgets it, and erases what was saved of it.
     pub async fn delete(&self, stream: &Arc<Stream>) {
         let _ = stream.commands.send(Command::Delete).await;
         stream.commands.closed().await;
-        self.index.lock().forget(stream);
+        self.forget(&mut self.index.lock(), stream);
+        self.wait_for_disk().await;
     }
 
     /// Forgets ended streams whose time is up, and subscribers who gave up waiting. Call it every second.
@@ -175,29 +180,104 @@ impl Streams {
         });
     }
 
-    /// Has every open stream label what it received, and close its sockets with `problem`.
+    /// Has every open stream label what it received and close its sockets with `problem`, then saves them.
     pub async fn stop(&self, problem: Problem) {
         {
             let _no_stream_begins = self.index.lock();
             let _ = self.halt.set(problem);
         }
         self.tasks.close();
-        self.tasks.wait().await;
+        // A task that waits for a hung device must not keep the others from being saved.
+        let _ = timeout(LAST_WORK + Duration::from_millis(100), self.tasks.wait()).await;
+        if let Some(saver) = self.saver.get() {
+            saver.stop().await;
+        }
     }
 
-    /// Starts the clock on a stream that has just ended.
-    pub(super) fn retire(&self, stream: &Arc<Stream>) {
+    /// Starts the clock on a stream that has just ended, and saves it.
+    pub(super) async fn retire(&self, stream: &Arc<Stream>) {
+        self.keep_ended(&mut self.index.lock(), stream);
+        self.saver.get().inspect(|saver| saver.hurry(stream.id()));
+        self.wait_for_disk().await;
+    }
+
+    /// Adds a saved stream: a waiting one with its ring, or an ended one.
+    pub(super) fn bring_back(
+        self: &Arc<Self>,
+        id: StreamId,
+        source: Source,
+        ledger: Ledger,
+        ring: Option<Arc<Ring>>,
+    ) {
+        let settings = self.settings(ledger.options, None);
+        let (stream, commands) = Stream::new(id, source, ledger);
         let mut index = self.index.lock();
-        index.ended.push_back((Instant::now(), stream.clone()));
-        self.expire(&mut index);
+        self.add(&mut index, &stream);
+        let Some(ring) = ring else { return self.keep_ended(&mut index, &stream) };
+        let mut task = Task::new(self.clone(), stream, ring, settings);
+        task.restored = true;
+        self.tasks.spawn(task.supervise(commands));
+    }
+
+    async fn wait_for_disk(&self) {
+        if let Some(saver) = self.saver.get() {
+            let _ = timeout(WAIT_FOR_DISK, saver.done()).await;
+        }
+    }
+
+    /// The one way in for a stream.
+    fn add(&self, index: &mut Index, stream: &Arc<Stream>) {
+        if let Some(ended) = index.by_id.get(stream.id()).cloned() {
+            self.forget(index, &ended);
+        }
+        if let Some(saver) = self.saver.get() {
+            stream.ledger.lock().unsaved.get_or_insert_with(Unsaved::everything);
+            saver.keep(stream);
+        }
+        for subscriber in index.early.remove(stream.id()).into_iter().flatten() {
+            let _ = subscriber.send(stream.subscribe());
+        }
+        index.by_id.insert(stream.id().clone(), stream.clone());
+    }
+
+    /// The one way out.
+    fn forget(&self, index: &mut Index, stream: &Arc<Stream>) {
+        if index.has(stream) {
+            index.by_id.remove(stream.id());
+            self.saver.get().inspect(|saver| saver.erase(stream.id()));
+        }
+        if let Some(place) = index.ended.iter().position(|(_, ended)| Arc::ptr_eq(ended, stream)) {
+            index.ended.remove(place);
+        }
+        stream.ledger.lock().abandon();
+    }
+
+    fn keep_ended(&self, index: &mut Index, stream: &Arc<Stream>) {
+        if index.has(stream) {
+            let age = stream.ledger.lock().ended_at.and_then(|at| at.elapsed().ok());
+            let left = self.limits.ended_seconds.duration().saturating_sub(age.unwrap_or_default());
+            let expires = Instant::now() + left;
+            let place = index.ended.partition_point(|&(other, _)| other <= expires);
+            index.ended.insert(place, (expires, stream.clone()));
+            self.expire(index);
+        }
+    }
+
+    fn settings(&self, options: Options, forget_after: Option<Samples>) -> Settings {
+        Settings {
+            latency: Samples::from_seconds(options.latency.get()),
+            max_speakers: options.max_speakers.map(|most| most.get()),
+            separation: self.labels.separation.get() as f32,
+            forget_after,
+            thresholds: self.engine.device().thresholds(),
+        }
     }
 
     fn expire(&self, index: &mut Index) {
-        while let Some((at, stream)) = index.ended.front().cloned()
-            && (index.ended.len() > self.limits.ended_streams.get()
-                || at.elapsed() > self.limits.ended_seconds.duration())
+        while let Some((expires, stream)) = index.ended.front().cloned()
+            && (index.ended.len() > self.limits.ended_streams.get() || Instant::now() > expires)
         {
-            index.forget(&stream);
+            self.forget(index, &stream);
         }
     }
 
@@ -207,13 +287,7 @@ impl Streams {
         request: Request,
         options: Options,
     ) -> Result<(Sender, Subscription), Problem> {
-        let settings = Settings {
-            latency: Samples::from_seconds(options.latency.get()),
-            max_speakers: options.max_speakers.map(|most| most.get()),
-            separation: self.labels.separation.get() as f32,
-            forget_after: request.forget_after,
-            thresholds: self.engine.device().thresholds(),
-        };
+        let settings = self.settings(options, request.forget_after);
         let full = |cause: String| Problem::new(Code::Full, format!("{cause}; try again later"));
         if self.limits.refuse_when_busy
             && request.source == Source::Socket
@@ -229,15 +303,9 @@ impl Streams {
             .ring()
             .ok_or_else(|| full(format!("{limit} streams are open (limits.streams)")))?;
 
-        if let Some(ended) = index.by_id.get(&request.id).cloned() {
-            index.forget(&ended);
-        }
         let (stream, commands) =
-            Stream::new(request.id.clone(), request.source, Ledger::new(options, &self.limits));
-        for subscriber in index.early.remove(&request.id).into_iter().flatten() {
-            let _ = subscriber.send(stream.subscribe());
-        }
-        index.by_id.insert(request.id, stream.clone());
+            Stream::new(request.id, request.source, Ledger::new(options, &self.limits));
+        self.add(index, &stream);
         let mut task = Task::new(self.clone(), stream, ring, settings);
         let attached = task.connect();
         self.tasks.spawn(task.supervise(commands));

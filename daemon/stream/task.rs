@@ -15,7 +15,7 @@ use tokio::{
 use tracing::{debug, error, info};
 
 use super::{
-    Sender, Source, State, Stream, Streams, Subscription,
+    Request, Sender, Source, State, Stream, Streams, Subscription,
     intake::Intake,
     labeller::{Labeller, Lost},
     sender::Input,
@@ -27,10 +27,15 @@ use crate::{
 };
 
 /// How long a stopping daemon goes on labelling, which leaves time to save and close within 5 s.
-const LAST_WORK: Duration = Duration::from_millis(2_500);
+pub(super) const LAST_WORK: Duration = Duration::from_millis(2_500);
 
 pub(super) enum Command {
-    Attach { options: Options, resume: bool, source: Source, reply: oneshot::Sender<Attached> },
+    /// `options` are the request's, with the daemon's defaults filled in.
+    Attach {
+        request: Request,
+        options: Options,
+        reply: oneshot::Sender<Attached>,
+    },
     Delete,
 }
 
@@ -60,6 +65,8 @@ pub(super) struct Task {
     last_heard: Instant,
     /// Set when no more input is taken, while the rest is labelled.
     ending: Option<EndReason>,
+    /// Whether the stream began before the daemon did, perhaps under other defaults.
+    pub restored: bool,
 }
 
 impl Task {
@@ -89,6 +96,7 @@ impl Task {
             connection: None,
             last_heard: Instant::now(),
             ending: None,
+            restored: false,
         }
     }
 
@@ -121,18 +129,9 @@ impl Task {
                 streams.halt.wait().await;
             }
             Outcome::Ended(reason) => {
-                let mut ledger = stream.ledger.lock();
-                ledger.finish(reason);
-                info!(stream = %stream.id(), ?reason, seconds = ledger.labelled.seconds(), "stream ended");
-                if reason == EndReason::Fault {
-                    error!(stream = %stream.id(), "labelling this stream failed; the others go on");
-                    ledger.close_all(&Problem::new(
-                        Code::Fault,
-                        "the daemon failed on this stream and ended it",
-                    ));
-                }
-                drop(ledger);
-                streams.retire(&stream);
+                finish(&stream, reason);
+                streams.retire(&stream).await;
+                stream.ledger.lock().hold_end(false);
             }
         }
     }
@@ -162,7 +161,7 @@ impl Task {
                 problem = &mut halt => return self.halt(problem).await,
                 answer = self.labeller.answered() => answer?,
                 Some(command) = commands.recv() => match command {
-                    Command::Attach { options, resume, source, reply } => drop(reply.send(self.attach(options, resume, source))),
+                    Command::Attach { request, options, reply } => drop(reply.send(self.attach(&request, options))),
                     Command::Delete => {
                         self.labeller.cut_short().await?;
                         return Ok(Outcome::Ended(EndReason::Deleted));
@@ -232,8 +231,8 @@ impl Task {
         (ledger.state, ledger.input) = (State::Waiting, self.intake.reading());
     }
 
-    fn attach(&mut self, options: Options, resume: bool, source: Source) -> Attached {
-        let id = self.stream.id().clone();
+    fn attach(&mut self, request: &Request, options: Options) -> Attached {
+        let (id, resume, source) = (&request.id, request.options.resume, request.source);
         let busy = |remedy| {
             Err(Problem::new(Code::StreamBusy, format!("stream {id} has a sender: {remedy}")))
         };
@@ -250,7 +249,10 @@ impl Task {
             return busy("choose another id, or take it over with resume=true");
         }
         let standing = self.stream.ledger.lock().options;
-        if options != standing {
+        let same_but_for_defaults = self.restored
+            && source == Source::Socket
+            && request.options.or(standing.latency, standing.max_speakers) == Ok(standing);
+        if options != standing && !same_but_for_defaults {
             let standing = serde_json::to_string(&standing).expect("options are plain data");
             let message = format!(
                 "stream {id} began with {standing}: come back with those, or delete it first"
@@ -265,6 +267,7 @@ impl Task {
             self.stream.ledger.lock().close_one(old.key, &replaced);
             self.disconnect();
         }
+        self.labeller.forget_after(request.forget_after);
         Ok(self.connect())
     }
 
@@ -284,5 +287,22 @@ impl Task {
             }
         }
         Ok(Outcome::Halted(problem.clone()))
+    }
+}
+
+/// Makes the stream's turns final, and holds `ended` back.
+fn finish(stream: &Stream, reason: EndReason) {
+    let mut ledger = stream.ledger.lock();
+    ledger.finish(reason);
+    ledger.hold_end(true);
+    if reason == EndReason::Fault {
+        ledger
+            .close_all(&Problem::new(Code::Fault, "the daemon failed on this stream and ended it"));
+    }
+    let seconds = ledger.labelled.seconds();
+    drop(ledger);
+    info!(stream = %stream.id(), ?reason, seconds, "stream ended");
+    if reason == EndReason::Fault {
+        error!(stream = %stream.id(), "labelling this stream failed; the others go on");
     }
 }

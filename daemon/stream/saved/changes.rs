@@ -1,0 +1,135 @@
+//! What a ledger has that the disk has not.
+
+use std::{
+    collections::BTreeSet,
+    time::{SystemTime, UNIX_EPOCH},
+};
+
+use super::{Head, Increment};
+use crate::{
+    diarize::{Change, Millis, Roster, SpeakerId, Timeline},
+    stream::Stream,
+};
+
+/// The changes since a stream's last save. Only a stream that is being saved has one.
+#[derive(Debug)]
+pub struct Unsaved {
+    /// The sample frames that the disk accounts for.
+    pub frames: u64,
+    /// Whether there is anything to write.
+    pub any: bool,
+    speakers: BTreeSet<SpeakerId>,
+    /// The turns before this are as they were saved.
+    turns_from: Millis,
+}
+
+impl Unsaved {
+    /// For a stream of which nothing is on disk.
+    pub fn everything() -> Self {
+        Self { any: true, ..Self::after(0, Millis(0)) }
+    }
+
+    pub(super) fn after(frames: u64, labelled: Millis) -> Self {
+        Self { frames, any: false, speakers: BTreeSet::new(), turns_from: labelled }
+    }
+
+    /// Call it before `change` is applied to `timeline`.
+    pub fn note_change(&mut self, change: &Change, timeline: &Timeline) {
+        let earliest = match *change {
+            Change::SpeakerStart { time, .. } | Change::SpeakerEnd { time, .. } => time,
+            Change::Revision { start, .. } => start,
+            Change::Merge { from, .. } => {
+                let first = timeline.closed_turns().into_iter().find(|turn| turn.speaker == from);
+                first.map_or(Millis::MAX, |turn| turn.start)
+            }
+        };
+        self.turns_from = self.turns_from.min(earliest);
+    }
+
+    pub fn note_roster(&mut self, old: &Roster, new: &Roster) {
+        for (one, other) in [(old, new), (new, old)] {
+            let differing = one.speakers.iter().filter(|speaker| !other.speakers.contains(speaker));
+            self.speakers.extend(differing.map(|speaker| speaker.id));
+        }
+        self.any = true;
+    }
+}
+
+pub(super) fn seconds_since_1970(time: SystemTime) -> f64 {
+    time.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs_f64()
+}
+
+impl Stream {
+    /// Takes what is to be written. Answer with `written` or `not_written`.
+    pub(super) fn increment(&self) -> Option<Increment> {
+        let ledger = &mut *self.ledger.lock();
+        let (labelled, on_disk) = (ledger.labelled, ledger.unsaved.as_ref()?.frames);
+        let unsaved = ledger.unsaved.replace(Unsaved::after(on_disk, labelled))?;
+        if !unsaved.any {
+            return None;
+        }
+        let (received, rate) = (ledger.input.frames, ledger.options.format.sample_rate);
+        let frames = frames_labelled(received, rate, labelled).max(on_disk);
+        let unlabelled = (received - frames) as f64 / f64::from(rate);
+        let head = Head {
+            source: self.source(),
+            options: ledger.options,
+            frames,
+            received_at: ledger.received_at.map(|at| seconds_since_1970(at) - unlabelled),
+            labelled,
+            kept_from: ledger.timeline.kept_from(),
+            seq: ledger.seq,
+            ids_given: ledger.roster.ids_given,
+            names: ledger.names.clone(),
+            end: ledger.end,
+            active_at: seconds_since_1970(ledger.ended_at.unwrap_or_else(SystemTime::now)),
+        };
+        let known = |id| ledger.roster.speakers.iter().find(|speaker| speaker.id == id).cloned();
+        Some(Increment {
+            id: self.id().clone(),
+            head,
+            speakers: unsaved.speakers.into_iter().map(|id| (id, known(id))).collect(),
+            turns_from: unsaved.turns_from,
+            turns: ledger.timeline.turns(unsaved.turns_from, Millis::MAX, labelled),
+        })
+    }
+
+    pub(super) fn written(&self, increment: &Increment) {
+        let (ledger, frames) = (&mut *self.ledger.lock(), increment.head.frames);
+        if let Some(unsaved) = ledger.unsaved.as_mut().filter(|unsaved| unsaved.frames < frames) {
+            unsaved.frames = frames;
+            ledger.announce_progress();
+        }
+    }
+
+    pub(super) fn not_written(&self, increment: &Increment) {
+        if let Some(unsaved) = &mut self.ledger.lock().unsaved {
+            unsaved.any = true;
+            unsaved.speakers.extend(increment.speakers.iter().map(|&(id, _)| id));
+            unsaved.turns_from = unsaved.turns_from.min(increment.turns_from);
+        }
+    }
+}
+
+/// How many of the sample frames received lie before `labelled`. That time is rounded down, so
+/// within a millisecond of the last frame it stands for them all.
+fn frames_labelled(received: u64, rate: u32, labelled: Millis) -> u64 {
+    let (rate, labelled) = (u128::from(rate), u128::from(labelled.0));
+    if u128::from(received) * 1_000 / rate <= labelled {
+        received
+    } else {
+        (labelled * rate).div_ceil(1_000) as u64
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_save_never_stands_before_the_labels_nor_after_the_audio() {
+        assert_eq!(frames_labelled(32_000, 16_000, Millis(1_500)), 24_000);
+        assert_eq!(frames_labelled(88_200, 44_100, Millis(1_001)), 44_145);
+        assert_eq!(frames_labelled(44_188, 44_100, Millis(1_001)), 44_188);
+    }
+}

@@ -1,0 +1,63 @@
+//! Saved streams: what lets a meeting go on after a restart or a crash.
+//!
+//! Only plain facts are stored, never audio or the tracker's workings, so that every later release
+//! can read them. A save stands at `labelled`, with open turns closed there. The ledger notes what
+//! has changed (`changes`), one thread (`saver`) writes that to an SQLite `file`, and at the next
+//! start `restore` makes waiting streams of it.
+
+mod changes;
+mod file;
+mod restore;
+mod saver;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+pub(super) use self::{changes::Unsaved, saver::Saver};
+use super::Source;
+use crate::{
+    diarize::{Millis, Speaker, SpeakerId, Turn},
+    protocol::{EndReason, Name, Options, StreamId},
+};
+
+/// All of a stream but its speakers and turns. It is stored as JSON: a new field needs a default.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Head {
+    source: Source,
+    options: Options,
+    /// Sample frames that a sender need not send again.
+    frames: u64,
+    /// When the last of them was taken in, in seconds since 1970.
+    received_at: Option<f64>,
+    labelled: Millis,
+    kept_from: Millis,
+    seq: u64,
+    ids_given: u32,
+    names: BTreeMap<SpeakerId, Name>,
+    end: Option<EndReason>,
+    /// When the stream ended, or else when it was saved, in seconds since 1970.
+    active_at: f64,
+}
+
+/// How a stream differs from its last save.
+struct Increment {
+    id: StreamId,
+    head: Head,
+    /// `None` for one who was merged or forgotten.
+    speakers: Vec<(SpeakerId, Option<Speaker>)>,
+    /// `turns` replace everything from here on.
+    turns_from: Millis,
+    turns: Vec<Turn>,
+}
+
+/// A whole stream, as it was read.
+#[derive(Debug, PartialEq)]
+struct Record {
+    id: StreamId,
+    head: Head,
+    speakers: Vec<Speaker>,
+    turns: Vec<Turn>,
+}

@@ -1,0 +1,67 @@
+//! What these scenarios share.
+
+use std::path::Path;
+
+use crate::harness::*;
+
+/// Bytes in a second of the default format.
+pub const SECOND: usize = 32_000;
+
+/// Three and a half seconds of the call's first speaker.
+pub fn first_voice() -> Vec<u8> {
+    s16le(&call(11.0..14.5))
+}
+
+/// Five seconds of its second speaker.
+pub fn second_voice() -> Vec<u8> {
+    s16le(&call(22.0..27.0))
+}
+
+pub fn number(value: &Value) -> f64 {
+    value.as_f64().unwrap_or_else(|| panic!("{value} is not a number"))
+}
+
+/// A daemon that keeps its state in `directory`.
+pub fn daemon_in(directory: &Path, config: &str) -> Daemon {
+    Daemon::with(config, |command| command.env("DIARIZED_STATE_DIR", directory))
+}
+
+/// Waits until the stream's report has this value.
+pub fn until_report(daemon: &Daemon, id: &str, field: &str, value: impl Into<Value>) -> Value {
+    let value = value.into();
+    eventually(&format!("{field} of {id} to be {value}"), || {
+        let reply = daemon.get(&format!("/v1/streams/{id}"));
+        (reply.status == 200).then(|| reply.json()).filter(|report| report[field] == value)
+    })
+}
+
+/// Reads until the stream is saved up to this time.
+pub fn until_saved(socket: &mut Socket, seconds: f64) {
+    while number(&socket.until("progress")["saved"]) < seconds {}
+}
+
+pub fn until_logged(daemon: &Daemon, text: &str) {
+    eventually(&format!("{text:?} in the log"), || daemon.log().contains(text).then_some(()));
+}
+
+pub fn name(daemon: &Daemon, id: &str, speaker: &str, name: &str) {
+    let (path, body) = (format!("/v1/streams/{id}/speakers/{speaker}"), json!({"name": name}));
+    let json = [("content-type", "application/json")];
+    let reply = daemon.request("PATCH", &path, &json, body.to_string().as_bytes());
+    assert!(reply.status < 300, "{reply:?}");
+}
+
+/// Who speaks at this many milliseconds.
+pub fn speaking_at(turns: &[Turn], time: u64) -> Vec<&str> {
+    let covering = turns.iter().filter(|turn| (turn.start..turn.end).contains(&time));
+    covering.map(|turn| turn.speaker.as_str()).collect()
+}
+
+/// Whether any file in `directory` has these bytes.
+pub fn on_disk(directory: &Path, bytes: &[u8]) -> bool {
+    std::fs::read_dir(directory).unwrap().any(|entry| {
+        // A journal may be gone by now.
+        let content = std::fs::read(entry.unwrap().path()).unwrap_or_default();
+        content.windows(bytes.len()).any(|window| window == bytes)
+    })
+}
