@@ -102,3 +102,31 @@ macro_rules! arithmetic {
 
 arithmetic!(Samples);
 arithmetic!(Millis);
+
+/// A step of the grid on which labels change, counted from the start of the stream.
+pub(super) type Tick = i64;
+/// About a segmentation frame, which is 17 ms.
+const MILLIS_PER_TICK: u64 = 20;
+pub(super) const SAMPLES_PER_TICK: i64 = (MILLIS_PER_TICK * SAMPLES_PER_MILLI) as i64;
+
+/// That many seconds, in ticks.
+pub(super) const fn ticks(seconds: f32) -> Tick {
+    (seconds * 1e3 / MILLIS_PER_TICK as f32).round() as Tick
+}
+
+/// That many ticks, in seconds.
+pub(super) fn seconds(ticks: Tick) -> f32 {
+    ticks as f32 * (MILLIS_PER_TICK as f32 / 1e3)
+}
+
+impl Millis {
+    /// The first tick that begins at this time or later.
+    pub(super) fn tick(self) -> Tick {
+        self.0.div_ceil(MILLIS_PER_TICK) as Tick
+    }
+
+    /// When a tick begins.
+    pub(super) fn of(tick: Tick) -> Self {
+        Self(tick.max(0) as u64 * MILLIS_PER_TICK)
+    }
+}

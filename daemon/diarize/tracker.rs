@@ -1,29 +1,28 @@
 //! Turns one stream's observations into labels.
 
-use kernels::WINDOW;
+use super::history::History;
+use super::lanes::{BLOCK, Recent};
+use super::speakers::Speakers;
+use super::time::{Tick, ticks};
+use super::{Change, Millis, Observation, Roster, Samples, Settings, SpeakerId};
 
-use super::activity::SLOTS;
-use super::vector::{add, dot, unit};
-use super::{
-    Change, MAX_SPEAKERS, Millis, Observation, Roster, Samples, Settings, Speaker, SpeakerId,
-};
-
-/// Labels change only at multiples of this.
-const TICK: Samples = Samples::from_millis(10);
-/// Shorter pieces are labelled, but are too unsure to shape a centroid.
-const FRAMES_TO_LEARN: usize = 100;
-/// How long a piece that matches nobody waits for a second one like it.
-const STRAY_WAIT: Samples = Samples::from_millis(30_000);
+/// A block gets its second vote when this much audio has followed it. Waiting longer gains nothing.
+const SETTLE_AFTER: Tick = ticks(4.0);
+/// Blocks get it this many ticks at a time, so that revisions are not a stream of their own.
+const SETTLE_TOGETHER: Tick = ticks(2.0);
+/// After this many silent hops nothing is left to label, settle or wait for.
+const HOPS_TO_REST: u64 = 128;
 
 /// The speakers of one stream, and who of them is talking.
 #[derive(Clone, Debug)]
 pub struct Tracker {
     settings: Settings,
-    roster: Roster,
-    strays: Vec<(Samples, Vec<f32>)>,
-    newest: Option<Observation>,
+    speakers: Speakers,
+    recent: Recent,
+    history: History,
+    /// How much of the stream has been observed, or passed over in silence.
     end: Samples,
-    labelled: Samples,
+    labelled: Tick,
     speaking: Vec<SpeakerId>,
 }
 
@@ -35,116 +34,141 @@ impl Tracker {
 
     /// Goes on from `at` with known speakers, none speaking. Only a merge changes earlier labels.
     pub fn resume(settings: Settings, roster: Roster, at: Samples) -> Self {
-        let (strays, speaking) = (Vec::new(), Vec::new());
-        Self { settings, roster, strays, newest: None, end: at, labelled: at, speaking }
+        Self {
+            settings,
+            speakers: Speakers::restore(settings, &roster),
+            recent: Recent::default(),
+            history: History::default(),
+            end: at,
+            labelled: at.millis().tick(),
+            speaking: Vec::new(),
+        }
     }
 
     /// Takes the next window, which ends a hop after the last, or less at the end of the stream.
     pub fn observe(&mut self, observation: &Observation) -> Vec<Change> {
-        self.end = observation.end;
-        for (selection, voice) in &observation.pieces {
-            let sure = selection.alone && selection.frames.len() >= FRAMES_TO_LEARN;
-            if sure || self.roster.speakers.is_empty() {
-                self.learn(voice);
-            }
+        self.end = observation.end();
+        self.recent.push(observation);
+        for piece in &observation.pieces {
+            self.speakers.learn(piece, &observation.window);
         }
-        self.newest = Some(observation.clone());
-        self.label(self.due())
+        self.advance()
     }
 
     /// Passes over hops whose whole window is zeros, at a cost that does not grow with their count.
     pub fn silence(&mut self, hops: u64) -> Vec<Change> {
-        self.end += self.settings.hop() * hops;
-        self.label(self.due())
+        let mut changes = Vec::new();
+        let singly = hops.min(HOPS_TO_REST);
+        for hops in (0..singly).map(|_| 1).chain((hops > singly).then(|| hops - singly)) {
+            self.end += self.settings.hop() * hops;
+            changes.extend(self.advance());
+        }
+        changes
     }
 
     /// Labels the rest of a stream that ends at `end`, and closes the open turns.
     pub fn finish(&mut self, end: Samples) -> Vec<Change> {
-        let mut changes = self.label(end);
-        self.announce(Vec::new(), &mut changes);
-        changes
+        self.end = end;
+        self.speakers.close();
+        let mut changes = self.catch_up();
+        self.label(end, &mut changes);
+        self.announce(self.labelled, Vec::new(), &mut changes);
+        changes.extend(self.history.settle(Tick::MAX, &self.recent, &self.speakers));
+        changes.extend(self.history.review(Tick::MIN, &self.speakers));
+        self.within_audio(changes)
     }
 
     /// No later start or end is earlier than this.
     pub fn labelled(&self) -> Millis {
-        self.labelled.millis()
+        Millis::of(self.labelled).min(self.end.millis())
+    }
+
+    /// Makes sure that an id which has just been named is never given to another person.
+    pub fn keep(&mut self, speaker: SpeakerId) {
+        self.speakers.keep(speaker);
     }
 
     /// What to store for [`Tracker::resume`].
     pub fn roster(&self) -> Roster {
-        self.roster.clone()
+        self.speakers.roster()
     }
 
-    /// Each speaker's centroid, of length 1, and how many pieces made it.
+    /// The centroid, of length 1, of each speaker whose id is theirs for good, and how many pieces
+    /// made it: two for each second of speech, whatever the hop.
     pub fn voiceprints(&self) -> impl Iterator<Item = (SpeakerId, &[f32], u32)> {
-        self.roster.speakers.iter().map(|s| (s.id, s.centroid.as_slice(), s.pieces))
+        self.speakers.founded().map(|(id, voice)| (id, voice.centroid.as_slice(), voice.pieces()))
     }
 
-    /// What cannot wait for the next hop.
-    fn due(&self) -> Samples {
-        self.end + self.settings.hop() - self.settings.latency
-    }
-
-    fn nearest(&self, voice: &[f32], taken: &[SpeakerId]) -> Option<(usize, f32)> {
-        let free = self.roster.speakers.iter().enumerate().filter(|(_, s)| !taken.contains(&s.id));
-        free.map(|(index, s)| (index, dot(&s.centroid, voice))).max_by(|a, b| a.1.total_cmp(&b.1))
-    }
-
-    fn learn(&mut self, voice: &[f32]) {
-        let thresholds = self.settings.thresholds;
-        let join = thresholds.join + 0.2 * (self.settings.separation - 0.5);
-        let nearest = self.nearest(voice, &[]);
-        let speakers = &mut self.roster.speakers;
-        if let Some((index, cosine)) = nearest
-            && (cosine >= join || speakers.len() == 1 && speakers[0].pieces < 4)
-        {
-            let speaker = &mut speakers[index];
-            add(&mut speaker.centroid, 1.0 / speaker.pieces as f32, voice);
-            speaker.centroid = unit(&speaker.centroid).unwrap_or_else(|| voice.to_vec());
-            speaker.pieces += 1;
-            speaker.last_heard = self.end.millis();
-            return;
+    /// Publishes hindsight, and then the labels that cannot wait for the next hop.
+    fn advance(&mut self) -> Vec<Change> {
+        let now = self.end.millis().tick();
+        self.speakers.age(now);
+        let mut changes = self.catch_up();
+        let ripe = now - SETTLE_AFTER;
+        if self.history.unsettled_from().is_some_and(|from| from + SETTLE_TOGETHER <= ripe) {
+            changes.extend(self.history.settle(ripe, &self.recent, &self.speakers));
         }
-        self.strays.retain(|(heard, _)| *heard + STRAY_WAIT >= self.end);
-        let seconded = self.strays.iter().any(|(_, stray)| dot(stray, voice) >= thresholds.found);
-        let room = speakers.len() < self.settings.max_speakers.unwrap_or(MAX_SPEAKERS);
-        if speakers.is_empty() || seconded && room {
-            self.roster.ids_given += 1;
-            let (id, last_heard) = (SpeakerId(self.roster.ids_given), self.end.millis());
-            speakers.push(Speaker { id, centroid: voice.to_vec(), pieces: 1, last_heard });
-            self.strays.clear();
-        } else {
-            self.strays.push((self.end, voice.to_vec()));
-        }
+        self.label(self.end + self.settings.hop() - self.settings.latency, &mut changes);
+        self.recent.keep_from(self.history.unsettled_from().unwrap_or(self.labelled));
+        self.within_audio(changes)
     }
 
-    fn label(&mut self, until: Samples) -> Vec<Change> {
-        let mut changes = Vec::new();
-        while self.labelled.millis() < until.millis() {
-            let Some(newest) = self.newest.as_ref().filter(|n| self.labelled < n.end) else {
-                self.announce(Vec::new(), &mut changes);
-                self.labelled = until;
-                break;
-            };
-            let slots = newest.activity.at(WINDOW - (newest.end - self.labelled).0 as usize);
-            let mut speaking = Vec::new();
-            for slot in (0..SLOTS).filter(|slot| slots & 1 << slot != 0) {
-                let piece = newest.pieces.iter().find(|(selection, _)| selection.slot == slot);
-                let nearest = piece.and_then(|(_, voice)| self.nearest(voice, &speaking));
-                speaking.extend(nearest.map(|(index, _)| self.roster.speakers[index].id));
-            }
-            self.announce(speaking, &mut changes);
-            self.labelled = until.min(self.labelled + TICK);
+    /// Brings the labels in line with what has been learnt about the speakers.
+    fn catch_up(&mut self) -> Vec<Change> {
+        let (news, mut changes) = (self.speakers.news(), Vec::new());
+        for (from, into) in news.merges {
+            let others = self.speaking.iter().copied().filter(|&speaker| speaker != from).collect();
+            self.announce(self.labelled, others, &mut changes);
+            self.history.merge(from, into);
+            changes.push(Change::Merge { from, into });
+        }
+        if let Some(from) = news.review_from {
+            changes.extend(self.history.review(from, &self.speakers));
         }
         changes
     }
 
-    fn announce(&mut self, speaking: Vec<SpeakerId>, changes: &mut Vec<Change>) {
-        let time = self.labelled();
+    fn label(&mut self, until: Samples, changes: &mut Vec<Change>) {
+        let until = until.millis().tick();
+        let observed = until.min(self.recent.end().unwrap_or(0));
+        while self.labelled < observed {
+            let block = self.labelled..observed.min(self.labelled + BLOCK);
+            let masks =
+                self.history.label(block.clone(), &self.recent, &self.speakers, &self.speaking);
+            for (bit, tick) in block.clone().enumerate() {
+                let speaking = masks.iter().filter(|(_, mask)| *mask >> bit & 1 != 0);
+                self.announce(tick, speaking.map(|(&speaker, _)| speaker).collect(), changes);
+            }
+            self.labelled = block.end;
+        }
+        if self.labelled < until {
+            self.announce(self.labelled, Vec::new(), changes);
+            self.labelled = until;
+        }
+    }
+
+    fn announce(&mut self, tick: Tick, speaking: Vec<SpeakerId>, changes: &mut Vec<Change>) {
+        let time = Millis::of(tick);
         let ended = self.speaking.iter().filter(|speaker| !speaking.contains(speaker));
         changes.extend(ended.map(|&speaker| Change::SpeakerEnd { speaker, time }));
         let started = speaking.iter().filter(|speaker| !self.speaking.contains(speaker));
         changes.extend(started.map(|&speaker| Change::SpeakerStart { speaker, time }));
         self.speaking = speaking;
+    }
+
+    /// Cuts off what the last tick holds beyond the end of the audio.
+    fn within_audio(&self, mut changes: Vec<Change>) -> Vec<Change> {
+        let cut = |time: &mut Millis| *time = self.end.millis().min(*time);
+        for change in &mut changes {
+            match change {
+                Change::SpeakerEnd { time, .. } => cut(time),
+                Change::Revision { end, turns, .. } => {
+                    cut(end);
+                    turns.iter_mut().for_each(|turn| cut(&mut turn.end));
+                }
+                Change::SpeakerStart { .. } | Change::Merge { .. } => {}
+            }
+        }
+        changes
     }
 }

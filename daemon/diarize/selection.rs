@@ -1,0 +1,44 @@
+//! Which speech of a window to embed.
+//!
+//! Only the newest speech: at the window's edge the segmentation often keeps a new voice in an old
+//! slot, so an embedding of all the slot's speech would name the person who spoke before.
+
+use kernels::{BANK_FRAMES, PIECE_FRAMES};
+
+use super::Activity;
+use super::activity::SLOTS;
+
+/// A slot that was silent in the window's last second has been embedded by earlier hops.
+const NEWEST_FRAMES: usize = 100;
+/// A slot that spoke alone for under 0.3 s is embedded with its overlapped speech.
+const FEWEST_FRAMES_ALONE: usize = 30;
+
+/// One slot's newest speech, to be embedded.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Selection {
+    /// Filter-bank frames of the window, ascending: from 1 to `PIECE_FRAMES` of them.
+    pub frames: Vec<u16>,
+    pub(super) slot: usize,
+    /// Whether nobody else speaks in those frames.
+    pub(super) alone: bool,
+}
+
+/// The sample of the window on which a filter-bank frame is centred.
+pub(super) fn centre(frame: u16) -> usize {
+    160 * usize::from(frame) + 200
+}
+
+/// The pieces to embed: at most one for each slot, from the window's last 1.5 s.
+pub fn select_pieces(activity: &Activity, _hop: super::Samples) -> Vec<Selection> {
+    let slots = |frame: u16| activity.at(centre(frame)).slots;
+    let newest = (BANK_FRAMES - PIECE_FRAMES) as u16..BANK_FRAMES as u16;
+    (0..SLOTS)
+        .filter_map(|slot| {
+            let all: Vec<_> = newest.clone().filter(|&f| slots(f) & 1 << slot != 0).collect();
+            all.last().filter(|&&last| usize::from(last) >= BANK_FRAMES - NEWEST_FRAMES)?;
+            let clean: Vec<_> = all.iter().copied().filter(|&f| slots(f) == 1 << slot).collect();
+            let alone = clean.len() >= FEWEST_FRAMES_ALONE;
+            Some(Selection { frames: if alone { clean } else { all }, slot, alone })
+        })
+        .collect()
+}
