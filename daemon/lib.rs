@@ -18,3 +18,4 @@ pub mod service;
 pub mod stream;
 mod text;
 pub mod voices;
+pub mod words;

@@ -7,10 +7,11 @@ use std::{
     sync::Arc,
 };
 
+use anyhow::{Context, bail};
 use indicatif::ProgressBar;
 
 use super::{
-    args::LabelArgs,
+    args::{LabelArgs, prefer},
     playback::{Playback, clock},
 };
 use crate::{
@@ -19,19 +20,30 @@ use crate::{
     engine::{Device, Engine},
     metrics::Metrics,
     protocol::{Event, Problem, Requested, rttm},
-    stream::{Request, Streams, Subscription},
+    stream::{Request, Streams, Subscription, Turns},
+    voices::Voices,
+    words::{self, Offset, Transcript},
 };
 
 #[derive(clap::Args)]
 pub struct Args {
     /// WAV, FLAC, MP3, Ogg Vorbis, Opus, M4A or WebM. `-` is standard input
     file: PathBuf,
-    /// How to print the turns
+    /// Print this transcript of it with speakers: timed words, as JSON from Whisper, Deepgram or Vosk
+    #[arg(long, value_name = "FILE")]
+    words: Option<PathBuf>,
+    /// Add this to the words' times
+    #[arg(long, value_name = "SECONDS", requires = "words", allow_negative_numbers = true)]
+    offset: Option<Offset>,
+    /// How to print the result. rttm is for turns; vtt and srt are for --words
     #[arg(long, value_enum, default_value_t)]
     format: Format,
     /// Which labels to print
     #[arg(long, value_enum, default_value_t)]
     labels: Labels,
+    /// Where the remembered voices are, whose names it uses
+    #[arg(long, env = "DIARIZED_STATE_DIR", value_name = "DIR")]
+    state_dir: Option<PathBuf>,
     #[command(flatten)]
     settings: LabelArgs,
 }
@@ -42,6 +54,36 @@ enum Format {
     Text,
     Json,
     Rttm,
+    Vtt,
+    Srt,
+}
+
+/// What to print.
+enum Output {
+    Text,
+    Json,
+    Rttm,
+    Words(Transcript, words::Format),
+}
+
+impl Args {
+    /// Reads the words now, so that a mistake in them does not show only after the labelling.
+    fn output(&self) -> anyhow::Result<Output> {
+        let (path, format) = match (&self.words, self.format) {
+            (None, Format::Text) => return Ok(Output::Text),
+            (None, Format::Json) => return Ok(Output::Json),
+            (None, Format::Rttm) => return Ok(Output::Rttm),
+            (None, Format::Vtt | Format::Srt) => bail!("subtitles need words: add --words FILE"),
+            (Some(_), Format::Rttm) => bail!("RTTM holds no words: choose text, json, vtt or srt"),
+            (Some(path), Format::Text) => (path, words::Format::Text),
+            (Some(path), Format::Json) => (path, words::Format::Json),
+            (Some(path), Format::Vtt) => (path, words::Format::Vtt),
+            (Some(path), Format::Srt) => (path, words::Format::Srt),
+        };
+        let transcript = Transcript::parse(crate::text::read(path)?, self.offset, usize::MAX)
+            .with_context(|| format!("cannot use {}", path.display()))?;
+        Ok(Output::Words(transcript, format))
+    }
 }
 
 #[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
@@ -54,12 +96,15 @@ enum Labels {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
-    let config = args.settings.config()?;
+    let output = args.output()?;
+    let mut config = args.settings.config()?;
+    prefer(&mut config.state.directory, args.state_dir);
     let mut playback = Playback::open(&args.file)?;
     let (id, metrics) = (playback.name.clone(), Arc::new(Metrics::default()));
     let engine = Engine::start(Device::open(&config.engine, 1)?, metrics.clone())?;
-    let streams =
-        Streams::new(engine, config.labels, Limits::in_process(StreamLimit::new(1)), metrics, None);
+    let recogniser = Arc::new(Voices::new(&config)).recogniser(engine.device().thresholds());
+    let limits = Limits::in_process(StreamLimit::new(1));
+    let streams = Streams::new(engine, config.labels, limits, metrics, Some(recogniser));
     let (sender, subscription) =
         streams.attach(Request::new(id.clone(), Requested::default())).await?;
 
@@ -82,10 +127,18 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     if args.labels == Labels::Live {
         result.turns = live;
     }
-    let output = match args.format {
-        Format::Text => text(&result.turns),
-        Format::Json => serde_json::to_string(&result)? + "\n",
-        Format::Rttm => rttm(&id, &result.turns),
+    let output = match output {
+        Output::Text => text(&result),
+        Output::Json => serde_json::to_string(&result)? + "\n",
+        Output::Rttm => rttm(&id, &result.turns),
+        Output::Words(transcript, format) => {
+            let last = transcript.span().1;
+            if last > result.labelled + Millis(1_000) {
+                let (last, end) = (clock(last), clock(result.labelled));
+                tracing::warn!("the words go on until {last}, and the recording ends at {end}");
+            }
+            transcript.attribute(&result, format)?
+        }
     };
     Ok(stdout().write_all(output.as_bytes())?)
 }
@@ -110,10 +163,11 @@ async fn live_turns(subscription: &Subscription, bar: &ProgressBar) -> anyhow::R
     }
 }
 
-fn text(turns: &[Turn]) -> String {
-    let lines = turns
-        .iter()
-        .map(|turn| format!("{} - {}  {}\n", clock(turn.start), clock(turn.end), turn.speaker));
+fn text(Turns { turns, names, .. }: &Turns) -> String {
+    let lines = turns.iter().map(|turn| {
+        let name = names.get(&turn.speaker).map(|name| format!("  {name}")).unwrap_or_default();
+        format!("{} - {}  {}{name}\n", clock(turn.start), clock(turn.end), turn.speaker)
+    });
     let summary = match turns.iter().map(|turn| turn.speaker).collect::<BTreeSet<_>>().len() {
         0 => "no speech\n".into(),
         1 => "1 speaker\n".into(),

@@ -8,7 +8,17 @@ use utoipa::ToSchema;
 use super::{Name, Options, Problem, StreamId, Warning};
 use crate::diarize::{Change, Millis, SpeakerId, Turn};
 
-/// One text frame from the daemon. On the wire each also has `stream`, the stream's id.
+/// One text frame from the daemon.
+#[derive(Serialize, ToSchema)]
+pub struct Frame<'a> {
+    #[serde(flatten)]
+    event: &'a Event,
+    /// Null only on the error that refuses a bad id.
+    #[schema(required)]
+    stream: Option<&'a StreamId>,
+}
+
+/// What a frame says about its stream.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Event {
@@ -91,14 +101,8 @@ impl Event {
         }
     }
 
-    /// The text frame. `stream` is null only on the error that refuses a bad id.
+    /// The text frame.
     pub fn to_json(&self, stream: Option<&StreamId>) -> String {
-        #[derive(Serialize)]
-        struct Frame<'a> {
-            #[serde(flatten)]
-            event: &'a Event,
-            stream: Option<&'a StreamId>,
-        }
         serde_json::to_string(&Frame { event: self, stream })
             .expect("an event's keys are all strings")
     }

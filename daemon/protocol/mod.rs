@@ -8,10 +8,10 @@ mod options;
 mod problem;
 mod rttm;
 
-pub use event::{EndReason, Event, Snapshot};
+pub use event::{EndReason, Event, Frame, Snapshot};
 pub use id::StreamId;
 pub use message::Message;
 pub use name::Name;
 pub use options::{Latency, MaxSpeakers, Options, Requested};
 pub use problem::{Code, Problem, Warning, WarningCode};
-pub use rttm::rttm;
+pub use rttm::{rttm, rttm_as};

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
     Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, utoipa::ToSchema,
 )]
 #[serde(try_from = "String")]
+#[schema(min_length = 1, max_length = 128)]
 pub struct Name(String);
 
 const MAX_CHARS: usize = 128;

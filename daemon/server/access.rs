@@ -21,23 +21,27 @@ pub(super) async fn check_token(
     request: Request,
     next: Next,
 ) -> Result<Response, Problem> {
-    if let Some(token) = &app.token {
-        let in_header = (request.headers().get(header::AUTHORIZATION))
-            .and_then(|value| value.to_str().ok()?.split_once(' '))
-            .is_some_and(|(scheme, offered)| {
-                scheme.eq_ignore_ascii_case("bearer") && token.matches(offered.trim())
-            });
-        // A token has no spaces, so one that decodes to a space is a `+` that nobody escaped.
-        let in_query =
-            url::form_urlencoded::parse(request.uri().query().unwrap_or_default().as_bytes())
-                .find(|(key, _)| key == "token")
-                .is_some_and(|(_, offered)| token.matches(&offered.replace(' ', "+")));
-        if !in_header && !in_query {
-            let message = "the token is missing or wrong: send it as `Authorization: Bearer TOKEN` or as `?token=TOKEN`";
-            return Err(Problem::new(Code::Unauthorized, message));
-        }
+    if !is_authorised(&app, &request) {
+        let message = "the token is missing or wrong: send it as `Authorization: Bearer TOKEN` or as `?token=TOKEN`";
+        return Err(Problem::new(Code::Unauthorized, message));
     }
     Ok(next.run(request).await)
+}
+
+/// Whether the request has the daemon's token, or needs none.
+pub(super) fn is_authorised(app: &App, request: &Request) -> bool {
+    let Some(token) = &app.token else { return true };
+    let in_header = (request.headers().get(header::AUTHORIZATION))
+        .and_then(|value| value.to_str().ok()?.split_once(' '))
+        .is_some_and(|(scheme, offered)| {
+            scheme.eq_ignore_ascii_case("bearer") && token.matches(offered.trim())
+        });
+    // A token has no spaces, so one that decodes to a space is a `+` that nobody escaped.
+    let in_query =
+        url::form_urlencoded::parse(request.uri().query().unwrap_or_default().as_bytes())
+            .find(|(key, _)| key == "token")
+            .is_some_and(|(_, offered)| token.matches(&offered.replace(' ', "+")));
+    in_header || in_query
 }
 
 pub(super) async fn check_host_and_origin(

@@ -3,14 +3,17 @@
 mod access;
 mod app;
 mod audio_socket;
+mod diart;
 mod events_socket;
 mod extract;
+mod openapi;
 mod page;
 mod socket;
 mod status;
 mod streams;
 mod upload;
 mod voices;
+mod words;
 
 use std::sync::Arc;
 
@@ -19,7 +22,7 @@ use axum::{
     extract::{Request, State},
     middleware::{self, Next},
     response::Response,
-    routing::{get, patch},
+    routing::{get, patch, post},
 };
 
 pub use self::app::{App, Phase};
@@ -33,6 +36,7 @@ pub fn router(app: Arc<App>) -> Router {
         .route("/v1/streams/{id}/audio", get(audio_socket::open))
         .route("/v1/streams/{id}/events", get(events_socket::open))
         .route("/v1/streams/{id}/turns", get(streams::turns))
+        .route("/v1/streams/{id}/words", post(words::attribute))
         .route("/v1/streams/{id}/speakers/{speaker}", patch(voices::name_speaker))
         .route("/v1/voices", get(voices::list))
         .route("/v1/voices/{name}", get(voices::export).put(voices::put).delete(voices::delete))
@@ -42,7 +46,8 @@ pub fn router(app: Arc<App>) -> Router {
     Router::new()
         .route("/healthz", get(status::healthz))
         .route("/readyz", get(status::readyz))
-        .merge(page::router())
+        .route("/v1/openapi.json", get(openapi::document))
+        .merge(page::router().layer(middleware::from_fn_with_state(app.clone(), diart::intercept)))
         .merge(private)
         .fallback(async || Problem::new(Code::NotFound, "there is no such route"))
         .method_not_allowed_fallback(async || {

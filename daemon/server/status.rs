@@ -118,14 +118,23 @@ fn ready(app: &App) -> Result<Arc<Streams>, Problem> {
     Ok(streams)
 }
 
+/// Reports the daemon's state.
+#[utoipa::path(get, path = "/v1/status", operation_id = "get_status",
+    responses((status = 200, description = "The daemon", body = Status)))]
 pub(super) async fn status(State(app): State<Arc<App>>, _: Query<NoOptions>) -> Json<Status> {
     Json(Status::of(&app))
 }
 
+/// Says that the process answers.
+#[utoipa::path(get, path = "/healthz", operation_id = "get_health", security(()),
+    responses((status = 200, description = "It does", body = String)))]
 pub(super) async fn healthz() -> &'static str {
     "ok\n"
 }
 
+/// Says whether the daemon can label streams.
+#[utoipa::path(get, path = "/readyz", operation_id = "get_readiness", security(()),
+    responses((status = 200, description = "It can", body = String)))]
 pub(super) async fn readyz(
     State(app): State<Arc<App>>,
 ) -> Result<&'static str, (StatusCode, Json<Problem>)> {
@@ -135,6 +144,9 @@ pub(super) async fn readyz(
         .map_err(|problem| (StatusCode::SERVICE_UNAVAILABLE, Json(problem)))
 }
 
+/// Gives metrics for Prometheus.
+#[utoipa::path(get, path = "/metrics", operation_id = "get_metrics",
+    responses((status = 200, description = "The metrics", body = String)))]
 pub(super) async fn metrics(State(app): State<Arc<App>>) -> impl IntoResponse {
     let (status, metrics) = (Status::of(&app), &app.metrics);
     metrics.ready.set(status.ready.into());

@@ -11,9 +11,9 @@ use utoipa::{IntoParams, ToSchema};
 use super::extract::{Id, NoOptions, Query, Ready};
 use crate::{
     diarize::Millis,
-    protocol::{Problem, rttm},
+    protocol::{Problem, StreamId, rttm},
     ranged::ranged,
-    stream::Report,
+    stream::{Report, Turns},
 };
 
 /// Every stream that is open or still kept, by id.
@@ -22,10 +22,17 @@ pub(super) struct StreamList {
     streams: Vec<Report>,
 }
 
+/// Lists the streams.
+#[utoipa::path(get, path = "/v1/streams", operation_id = "list_streams",
+    responses((status = 200, description = "The streams", body = StreamList)))]
 pub(super) async fn list(Ready(streams): Ready, _: Query<NoOptions>) -> Json<StreamList> {
     Json(StreamList { streams: streams.all().iter().map(|stream| stream.report()).collect() })
 }
 
+/// Reports a stream's state and speakers.
+#[utoipa::path(get, path = "/v1/streams/{id}", operation_id = "get_stream",
+    params(("id" = StreamId, Path)),
+    responses((status = 200, description = "The stream", body = Report)))]
 pub(super) async fn one(
     Ready(streams): Ready,
     Id(id): Id,
@@ -34,6 +41,10 @@ pub(super) async fn one(
     Ok(Json(streams.get(&id)?.report()))
 }
 
+/// Ends a stream if it is open, and erases it.
+#[utoipa::path(delete, path = "/v1/streams/{id}", operation_id = "delete_stream",
+    params(("id" = StreamId, Path)),
+    responses((status = 204, description = "It is gone")))]
 pub(super) async fn delete(
     Ready(streams): Ready,
     Id(id): Id,
@@ -69,6 +80,11 @@ pub(super) enum TurnsFormat {
     Rttm,
 }
 
+/// Gives a stream's best labels so far.
+#[utoipa::path(get, path = "/v1/streams/{id}/turns", operation_id = "get_turns",
+    params(("id" = StreamId, Path), TurnsQuery),
+    responses((status = 200, description = "The turns, as `format` asks",
+        content((Turns = "application/json"), (String = "text/plain")))))]
 pub(super) async fn turns(
     Ready(streams): Ready,
     Id(id): Id,

@@ -3,6 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use axum::{
+    body::Bytes,
     extract::{FromRequest, Request},
     http::header,
 };
@@ -45,6 +46,20 @@ impl Uploads {
             disk: Lane::new(),
             enrolments: Semaphore::new(JOBS_AT_ONCE),
         }
+    }
+
+    /// A reply that keeps its request's share of the memory until the client has read it.
+    pub fn hold(reply: String, share: OwnedSemaphorePermit) -> Bytes {
+        struct Held {
+            reply: String,
+            _share: OwnedSemaphorePermit,
+        }
+        impl AsRef<[u8]> for Held {
+            fn as_ref(&self) -> &[u8] {
+                self.reply.as_bytes()
+            }
+        }
+        Bytes::from_owner(Held { reply, _share: share })
     }
 
     /// The lane for work on a body this long: a live caption never waits behind a day's transcript.

@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     diarize::SpeakerId,
-    protocol::{Code, Name, Problem},
+    protocol::{Code, Name, Problem, StreamId},
     stream::Stream,
     voices::{self, Entry, Voice, Voices},
 };
@@ -43,6 +43,10 @@ pub(super) struct VoiceList {
     voices: Vec<Entry>,
 }
 
+/// Names a speaker, and on request remembers their voice.
+#[utoipa::path(patch, path = "/v1/streams/{id}/speakers/{speaker}", operation_id = "name_speaker",
+    params(("id" = StreamId, Path), ("speaker" = SpeakerId, Path)), request_body = Naming,
+    responses((status = 200, description = "They are named", body = Named)))]
 pub(super) async fn name_speaker(
     State(app): State<Arc<App>>,
     Ready(streams): Ready,
@@ -84,6 +88,9 @@ fn embedding(stream: &Stream, speaker: SpeakerId) -> Result<Vec<f32>, Problem> {
     })
 }
 
+/// Lists the remembered voices.
+#[utoipa::path(get, path = "/v1/voices", operation_id = "list_voices",
+    responses((status = 200, description = "The voices", body = VoiceList)))]
 pub(super) async fn list(
     State(app): State<Arc<App>>,
     _: Query<NoOptions>,
@@ -91,6 +98,10 @@ pub(super) async fn list(
     Ok(Json(VoiceList { voices: on_disk(&app, Voices::list).await? }))
 }
 
+/// Exports a voice.
+#[utoipa::path(get, path = "/v1/voices/{name}", operation_id = "export_voice",
+    params(("name" = Name, Path)),
+    responses((status = 200, description = "The voice", body = Voice)))]
 pub(super) async fn export(
     State(app): State<Arc<App>>,
     LastSegment(name): LastSegment<Name>,
@@ -99,6 +110,12 @@ pub(super) async fn export(
     on_disk(&app, move |voices| voices.get(&name)).await.map(Json)
 }
 
+/// Enrols a voice from a recording of one person, or imports an exported one.
+#[utoipa::path(put, path = "/v1/voices/{name}", operation_id = "put_voice",
+    params(("name" = Name, Path)),
+    request_body(content((Voice = "application/json"), ("application/octet-stream"))),
+    responses((status = 200, description = "It replaced a voice of that name", body = Entry),
+        (status = 201, description = "It is new", body = Entry)))]
 pub(super) async fn put(
     State(app): State<Arc<App>>,
     Ready(streams): Ready,
@@ -128,6 +145,10 @@ fn is_json(body: &[u8]) -> bool {
     beginning.trim_start().starts_with('{')
 }
 
+/// Erases a voice.
+#[utoipa::path(delete, path = "/v1/voices/{name}", operation_id = "delete_voice",
+    params(("name" = Name, Path)),
+    responses((status = 204, description = "It is gone")))]
 pub(super) async fn delete(
     State(app): State<Arc<App>>,
     LastSegment(name): LastSegment<Name>,

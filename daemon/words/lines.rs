@@ -1,0 +1,129 @@
+//! Joins words into what one speaker says in a row.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use super::Word;
+use crate::{
+    diarize::{Millis, SpeakerId},
+    protocol::Name,
+};
+
+/// A subtitle holds two rows of 42 characters, and stays for up to 7 s.
+const CUE_CHARS: usize = 84;
+const CUE_LENGTH: Millis = Millis(7_000);
+/// It does not stay through a pause this long.
+const CUE_PAUSE: Millis = Millis(1_500);
+
+/// One speaker's words in a row. Its times are on the stream's clock: `offset` is added.
+#[derive(Debug, Serialize, ToSchema)]
+pub(super) struct Line<'a> {
+    /// Null for words that are not labelled.
+    #[schema(required)]
+    pub speaker: Option<SpeakerId>,
+    #[schema(required)]
+    pub name: Option<&'a Name>,
+    pub start: Millis,
+    pub end: Millis,
+    pub text: String,
+}
+
+impl Line<'_> {
+    /// What stands before the colon.
+    pub fn who(&self) -> String {
+        let id = || self.speaker.map_or("?".into(), String::from);
+        self.name.map_or_else(id, Name::to_string)
+    }
+}
+
+/// The words that have any text, in the order in which they were spoken, each as a line of its own.
+pub(super) struct Spoken<'a>(Vec<Said<'a>>);
+
+struct Said<'a> {
+    word: Line<'a>,
+    /// Whether it follows the word before without a space.
+    attached: bool,
+}
+
+impl<'a> Spoken<'a> {
+    pub fn new(
+        words: &[Word],
+        order: &[usize],
+        speakers: &[Option<SpeakerId>],
+        names: &'a BTreeMap<SpeakerId, Name>,
+    ) -> Self {
+        // Whisper's words bring their own spaces, and one without (`-known`, `%`) is attached.
+        let spaced = words.iter().filter(|word| word.text.starts_with(' ')).count();
+        let brings_spaces = 2 * spaced > words.len();
+        let (mut said, mut before) = (Vec::new(), ' ');
+        for &index in order {
+            let (word, speaker) = (&words[index], speakers[index]);
+            let first = word.text.chars().next().unwrap_or(' ');
+            let attached = !before.is_whitespace()
+                && !first.is_whitespace()
+                && (brings_spaces || is_unspaced(before) && is_unspaced(first));
+            before = word.text.chars().next_back().unwrap_or(before);
+            let ((start, end), text) = (word.span(), one_line(&word.text));
+            if !text.is_empty() {
+                let name = speaker.and_then(|speaker| names.get(&speaker));
+                said.push(Said { word: Line { speaker, name, start, end, text }, attached });
+            }
+        }
+        Self(said)
+    }
+
+    /// A line for each change of speaker.
+    pub fn lines(self) -> Vec<Line<'a>> {
+        self.join(|_, _| true)
+    }
+
+    /// The same, cut to the size of subtitles. A word or segment is never cut.
+    pub fn cues(self) -> Vec<Line<'a>> {
+        self.join(|cue, Said { word, attached }| {
+            let chars = cue.text.chars().take(CUE_CHARS).count();
+            let label = cue.who().chars().count().min(CUE_CHARS / 2) + ": ".len();
+            let fits = label + chars + 1 + word.text.chars().count() <= CUE_CHARS;
+            let ends_well = chars > CUE_CHARS / 3 && ends_sentence(&cue.text);
+            let is_suffix = *attached && !word.text.starts_with(is_unspaced);
+            word.start - cue.end < CUE_PAUSE
+                && (is_suffix || fits && !ends_well && word.end - cue.start <= CUE_LENGTH)
+        })
+    }
+
+    fn join(self, goes_on: impl Fn(&Line, &Said) -> bool) -> Vec<Line<'a>> {
+        let mut lines: Vec<Line> = Vec::new();
+        for said in self.0 {
+            match lines.last_mut() {
+                Some(line) if line.speaker == said.word.speaker && goes_on(line, &said) => {
+                    line.text.extend([if said.attached { "" } else { " " }, &said.word.text]);
+                    line.end = line.end.max(said.word.end);
+                }
+                _ => lines.push(said.word),
+            }
+        }
+        lines
+    }
+}
+
+/// Without line breaks, control characters or runs of spaces.
+pub(super) fn one_line(text: &str) -> String {
+    let parts = text.split(|c: char| c.is_whitespace() || c.is_control());
+    let mut line = String::new();
+    for part in parts.filter(|part| !part.is_empty()) {
+        line.extend([if line.is_empty() { "" } else { " " }, part]);
+    }
+    line
+}
+
+pub(super) fn ends_sentence(text: &str) -> bool {
+    let bare = text.trim_end().trim_end_matches(['"', '\'', '”', '’', '»', ')', '」']);
+    bare.ends_with(['.', '?', '!', '…', '。', '？', '！', '؟', '।'])
+}
+
+/// Whether its script puts no spaces between words: Thai, Lao, Burmese, Khmer, Japanese or Chinese.
+fn is_unspaced(c: char) -> bool {
+    matches!(c, '\u{e00}'..='\u{eff}' | '\u{1000}'..='\u{109f}' | '\u{1780}'..='\u{17ff}'
+        | '\u{3001}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}' | '\u{ff01}'..='\u{ff9f}')
+}
