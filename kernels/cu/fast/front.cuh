@@ -6,6 +6,10 @@
 // output, with channels in runs of 4, and that output's moments `[item][block][channel]`: the sum
 // and the sum of squares. `norm_scales` turns those into the next kernel's scales and shifts.
 // Weights come straight from the cache.
+//
+// Whatever is rounded to a half here is first measured from its rest: the value that silence would
+// give its channel. The next norm removes such a constant anyway, and without it very quiet speech,
+// which is a small ripple on the rest, keeps its bits.
 #pragma once
 #include "tile.cuh"
 
@@ -16,11 +20,10 @@ __device__ inline uint4 operand(const unsigned* upper, const unsigned* lower) {
     return make_uint4(upper[0], lower[0], upper[4], lower[4]);
 }
 
-// `own` are the block's two times that this lane holds.
-template <int CHANNELS>
-__device__ inline void pool_and_store(const float (&sums)[POOL][CHANNELS / 8][4], const int (&own)[2], float gain,
-                                      const float* __restrict__ bias, float slope, uint2* __restrict__ out,
-                                      float2* __restrict__ moments, int time) {
+// `own` are the block's two times that this lane holds. `output(sum, channel)` is what is pooled.
+template <int CHANNELS, class Output>
+__device__ inline void pool_and_store(const float (&sums)[POOL][CHANNELS / 8][4], const int (&own)[2], Output output,
+                                      uint2* __restrict__ out, float2* __restrict__ moments, int time) {
     __shared__ float2 parts[FRONT_THREADS / 32][CHANNELS];
     const int lane = threadIdx.x % 32, warp = threadIdx.x / 32;
 #pragma unroll
@@ -34,7 +37,7 @@ __device__ inline void pool_and_store(const float (&sums)[POOL][CHANNELS / 8][4]
             for (int i = 0; i < 4; i++)
 #pragma unroll
                 for (int phase = 0; phase < POOL; phase++) {
-                    const float x = activate(sums[phase][2 * pair + i / 2][2 * row + i % 2] * gain + bias[channel + i], slope);
+                    const float x = output(sums[phase][2 * pair + i / 2][2 * row + i % 2], channel + i);
                     top[i] = phase ? fmaxf(top[i], x) : x;
                 }
             const int t = blockIdx.x * FRONT_TIMES + own[row];
@@ -100,7 +103,7 @@ norm_scales(const int* count, const float2* __restrict__ moments, const float2* 
     scales[blockIdx.y * channels + threadIdx.x] = make_float2(scale, affine[threadIdx.x].y - mean * scale);
 }
 
-// The 80 sinc filters, 251 taps (padded to 256) at a stride of 10.
+// The 80 sinc filters, 251 taps (padded to 256) at a stride of 10, and their absolute value.
 //
 // Samples and weights are each split into a half and the half that it misses by, and three of the
 // four products are summed. Plain fp16 leaves noise at -66 dB in every filter, which the next norm
@@ -108,7 +111,7 @@ norm_scales(const int* count, const float2* __restrict__ moments, const float2* 
 // remainders follow the weights.
 KERNEL(FRONT_THREADS, 2)
 sinc(const int* count, const Source* sources, const float* rings, const float2* scales,
-     const uint4* __restrict__ weights, const float* bias, uint2* out, float2* moments, float gain, float slope, int time) {
+     const uint4* __restrict__ weights, const float* bias, uint2* out, float2* moments, float gain, int time) {
     constexpr int FILTERS = 80, STEPS = 16, STRIDE = 10, STEP = 2 * FILTERS;
     constexpr int WORDS = (FRONT_TIMES * POOL * STRIDE + 16 * STEPS) / 2;
     __shared__ unsigned coarse[WORDS], fine[WORDS];
@@ -147,14 +150,15 @@ sinc(const int* count, const Source* sources, const float* rings, const float2* 
                 mma_pair(sums[i % POOL], 2 * pair, i / POOL == 1 ? a_rest[i % POOL] : a[i % POOL], i / POOL == 2 ? b_rest : b);
         }
     }
-    pool_and_store<FILTERS>(sums, own, gain, bias, slope, out, moments, time);
+    auto output = [&](float sum, int filter) { return fabsf(sum * gain + __ldg(bias + filter)) - fabsf(__ldg(bias + filter)); };
+    pool_and_store<FILTERS>(sums, own, output, out, moments, time);
 }
 
-// Normalises and activates 8 channels, given their scales and shifts.
-__device__ inline uint4 normalised(uint4 x, const float2* scales, float slope) {
+// Normalises and activates 8 channels, given their scales, shifts and rests.
+__device__ inline uint4 normalised(uint4 x, const float2* scales, float slope, const float (&rests)[8]) {
     auto two = [&](unsigned word, int at) {
-        return pack(activate(unpack(word).x * scales[at].x + scales[at].y, slope),
-                    activate(unpack(word).y * scales[at + 1].x + scales[at + 1].y, slope));
+        return pack(activate(unpack(word).x * scales[at].x + scales[at].y, slope) - rests[at],
+                    activate(unpack(word).y * scales[at + 1].x + scales[at + 1].y, slope) - rests[at + 1]);
     };
     return make_uint4(two(x.x, 0), two(x.y, 2), two(x.z, 4), two(x.w, 6));
 }
@@ -162,8 +166,8 @@ __device__ inline uint4 normalised(uint4 x, const float2* scales, float slope) {
 // Five taps, to 60 channels padded to 64.
 template <int INPUTS>
 __device__ inline void pooled(const int* count, const uint4* __restrict__ in, const float2* __restrict__ scales,
-                              const uint4* __restrict__ weights, const float* bias, uint2* out, float2* moments,
-                              float in_slope, int in_time, int time) {
+                              const float* __restrict__ rests, const uint4* __restrict__ weights, uint2* out,
+                              float2* moments, float in_slope, int in_time, int time) {
     constexpr int OUTPUTS = 64, TAPS = 5, ROWS = FRONT_TIMES * POOL + TAPS - 1, VECTORS = INPUTS / 8;
     // Whole rows at a time, so that a thread stays on its channels.
     constexpr int AT_ONCE = FRONT_THREADS / VECTORS;
@@ -172,12 +176,16 @@ __device__ inline void pooled(const int* count, const uint4* __restrict__ in, co
     if (blockIdx.y >= *count) return;
     const int lane = threadIdx.x % 32, warp = threadIdx.x / 32, vector = threadIdx.x % VECTORS;
     float2 own_scales[8];
+    float own_rests[8];
 #pragma unroll
-    for (int i = 0; i < 8; i++) own_scales[i] = scales[blockIdx.y * INPUTS + 8 * vector + i];
+    for (int i = 0; i < 8; i++) {
+        own_scales[i] = scales[blockIdx.y * INPUTS + 8 * vector + i];
+        own_rests[i] = rests[8 * vector + i];
+    }
 #pragma unroll
     for (int start = 0; start < ROWS; start += AT_ONCE) {
         const int row = start + threadIdx.x / VECTORS, t = min((int)blockIdx.x * FRONT_TIMES * POOL + row, in_time - 1);
-        const uint4 x = normalised(in[((size_t)blockIdx.y * in_time + t) * VECTORS + vector], own_scales, in_slope);
+        const uint4 x = normalised(in[((size_t)blockIdx.y * in_time + t) * VECTORS + vector], own_scales, in_slope, own_rests);
         if (threadIdx.x < AT_ONCE * VECTORS && row < ROWS) inputs[row][vector] = x;
     }
     __syncthreads();
@@ -199,14 +207,14 @@ __device__ inline void pooled(const int* count, const uint4* __restrict__ in, co
                 for (int phase = 0; phase < POOL; phase++) mma_pair(sums[phase], 2 * pair, a[phase], b);
             }
         }
-    pool_and_store<OUTPUTS>(sums, own, 1.f, bias, 1.f, out, moments, time);
+    pool_and_store<OUTPUTS>(sums, own, [](float sum, int) { return sum; }, out, moments, time);
 }
 
 #define POOLED_KERNEL(inputs)                                                                                  \
     KERNEL(FRONT_THREADS, 3)                                                                                   \
-    pooled_##inputs(const int* count, const uint4* in, const float2* scales, const uint4* weights,             \
-                    const float* bias, uint2* out, float2* moments, float in_slope, int in_time, int time) {   \
-        pooled<inputs>(count, in, scales, weights, bias, out, moments, in_slope, in_time, time);               \
+    pooled_##inputs(const int* count, const uint4* in, const float2* scales, const float* rests,               \
+                    const uint4* weights, uint2* out, float2* moments, float slope, int in_time, int time) {   \
+        pooled<inputs>(count, in, scales, rests, weights, out, moments, slope, in_time, time);                 \
     }
 POOLED_KERNEL(80)
 POOLED_KERNEL(64)
@@ -218,5 +226,5 @@ normalise(const int* count, const uint4* __restrict__ in, const float2* __restri
     const int vectors = time * channels / 8, own = blockIdx.x * blockDim.x + threadIdx.x;
     if (blockIdx.y >= *count || own >= vectors) return;
     const int at = blockIdx.y * vectors + own;
-    out[at] = normalised(in[at], scales + blockIdx.y * channels + 8 * own % channels, slope);
+    out[at] = normalised(in[at], scales + blockIdx.y * channels + 8 * own % channels, slope, {});
 }

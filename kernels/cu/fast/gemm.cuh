@@ -93,8 +93,7 @@ __device__ inline void gemm(CONV_PARAMETERS) {
     tile.finish(out, slope, wide);
 }
 
-KERNEL(128, 2) gemm_128x128(CONV_PARAMETERS) { gemm<128, 128, 64, 64, false>(CONV_ARGUMENTS); }
-KERNEL(256, 2) gemm_128x128_w8(CONV_PARAMETERS) { gemm<128, 128, 64, 32, false>(CONV_ARGUMENTS); }
+KERNEL(256, 2) gemm_128x128(CONV_PARAMETERS) { gemm<128, 128, 64, 32, false>(CONV_ARGUMENTS); }
 KERNEL(128, 3) gemm_128x64(CONV_PARAMETERS) { gemm<128, 64, 64, 32, false>(CONV_ARGUMENTS); }
 KERNEL(128, 4) gemm_64x64(CONV_PARAMETERS) { gemm<64, 64, 32, 32, false>(CONV_ARGUMENTS); }
 KERNEL(128, 4) gemm_128x32(CONV_PARAMETERS) { gemm<128, 32, 32, 32, false>(CONV_ARGUMENTS); }

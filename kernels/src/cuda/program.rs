@@ -56,9 +56,16 @@ pub struct Stage {
     pub arguments: Vec<Argument>,
     /// 1, or the most pieces of a window where a stage runs for each of them.
     pub runs_per_item: usize,
-    /// The plan's numbers that it finishes, and where it leaves them.
-    pub output: Option<(View, Place)>,
+    pub output: Option<Output>,
     pub work: Work,
+}
+
+/// The plan's numbers that a stage finishes, and where it leaves them.
+pub struct Output {
+    pub view: View,
+    pub place: Place,
+    /// By channel, what the stored numbers lack: see `cu/fast/front.cuh`.
+    pub rests: Vec<f32>,
 }
 
 /// The least that a stage has to do: the plan's arithmetic, and each tensor moved once.

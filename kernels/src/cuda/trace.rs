@@ -3,7 +3,7 @@
 use bytemuck::cast_slice;
 use half::f16;
 
-use super::program::Number;
+use super::program::{Number, Output};
 use super::runner::{Runner, Which};
 use super::{Cuda, probe};
 use crate::plan::View;
@@ -34,7 +34,7 @@ fn outputs(runner: &Runner, which: Which) -> Result<Vec<Traced>, Fault> {
     let mut traced = Vec::new();
     runner.rerun(which, |index| {
         let stage = &program.stages[index];
-        let Some((view, place)) = stage.output else { return Ok(()) };
+        let Some(Output { view, place, ref rests }) = stage.output else { return Ok(()) };
         let mut words =
             vec![0; place.shape.time * place.shape.bands * place.pitch * place.number.bytes() / 4];
         runner.stream.download(&runner.workspace, program.offsets[place.tensor], &mut words)?;
@@ -46,8 +46,8 @@ fn outputs(runner: &Runner, which: Which) -> Result<Vec<Traced>, Fault> {
         };
         let values = tensor
             .chunks(place.pitch)
-            .flat_map(|row| &row[view.first..][..view.channels])
-            .copied()
+            .flat_map(|row| row[view.first..].iter().zip(rests))
+            .map(|(value, rest)| value + rest)
             .collect();
         traced.push(Traced { name: stage.name.clone(), view, values });
         Ok(())

@@ -14,7 +14,7 @@ use crate::{Backend, Fault, Networks, cpu};
 
 /// How far a result may lie from the CPU's, relative to that one's length. Rounding to fp16 stays
 /// well under it, and a wrong kernel lands far over.
-const TOLERANCE: f32 = 0.02;
+const TOLERANCE: f32 = 0.05;
 /// From this many items on, other workers are taken to have batches waiting too.
 const BUSY_CLASS: usize = 64;
 

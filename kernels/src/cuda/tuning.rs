@@ -73,12 +73,11 @@ impl Choices {
         let measured =
             table.get(&stage.kind).and_then(|kernels| kernels.get(class.ilog2() as usize));
         // Failing a measurement, the largest tile that keeps half the GPU busy, or else the one that comes nearest.
-        let busy = |variant: &Variant| {
-            variant.grid.blocks(class * stage.runs_per_item).min(multiprocessors / 2)
-        };
+        let blocks = |variant: &Variant| variant.grid.blocks(class * stage.runs_per_item);
         variants()
             .find(|variant| measured.is_some_and(|kernel| kernel == variant.kernel))
-            .or_else(|| variants().rev().max_by_key(busy))
+            .or_else(|| variants().find(|variant| 2 * blocks(variant) >= multiprocessors))
+            .or_else(|| variants().max_by_key(blocks))
             .expect("a stage has a kernel")
     }
 }

@@ -39,7 +39,7 @@ fn run(
     results
 }
 
-fn assert_close(found: &Results, expected: &Results, tier: Option<Tier>, case: &str) {
+fn is_close(found: &Results, expected: &Results, tier: Option<Tier>, case: &str) -> bool {
     let worst = |map: fn(f32) -> f32| {
         found
             .0
@@ -57,19 +57,19 @@ fn assert_close(found: &Results, expected: &Results, tier: Option<Tier>, case: &
         .map(|(a, b)| distance(a, b).abs())
         .max_by(f64::total_cmp)
         .unwrap();
-    let report = format!(
+    println!(
         "{tier:?}, {case}: log-probabilities {log_probs:.1e}, probabilities {probabilities:.1e}, embeddings {embeddings:.1e}"
     );
-    println!("{report}");
     // A distance of 0.014 is a cosine of 0.9999.
-    let close = match tier {
+    match tier {
+        // Without speech, the norms blow rounding up, which shows in the logarithms of tiny probabilities.
+        None if !case.contains("speech") => probabilities < 1e-3 && embeddings < 1e-3,
         None => log_probs < 1e-3 && embeddings < 1e-3,
         Some(_) => probabilities < 0.05 && embeddings < 0.014,
-    };
-    assert!(close, "{report}");
+    }
 }
 
-/// Speech, and the inputs that could overflow fp16 or vanish in it. They are 7, so that each meets
+/// Speech, and the inputs that could overflow fp16 or vanish in it. Their count is odd, so that each meets
 /// every place in a tile.
 fn inputs() -> Vec<(&'static str, Vec<f32>)> {
     let call = call();
@@ -78,9 +78,14 @@ fn inputs() -> Vec<(&'static str, Vec<f32>)> {
     };
     vec![
         ("speech", speech(WINDOW, 1.0)),
-        ("a stream's first 3 s", call[130_000..178_000].into()),
+        ("a stream's first 3 s of speech", call[130_000..178_000].into()),
         ("clipped speech", speech(2 * WINDOW, 100.0)),
         ("very quiet speech", speech(200_000, 0.003)),
+        ("a click", (0..8_000).map(|i| if i == 4_000 { 1.0 } else { 0.0 }).collect()),
+        (
+            "a click in quiet speech",
+            (0..WINDOW).map(|i| if i == 150_000 { 1.0 } else { 0.01 * call[WINDOW + i] }).collect(),
+        ),
         ("silence", vec![0.0; WINDOW]),
         (
             "full scale after silence",
@@ -102,10 +107,13 @@ fn compare(networks: &Arc<Networks>, rings: usize) {
             .collect()
     };
     let oracle = alone(&mut *cpu::open(Arc::clone(networks), 1).worker().unwrap());
+    let mut far = Vec::new();
     for (tier, cuda) in modes(networks, rings) {
         let single = alone(&mut *cuda.worker().unwrap());
         for ((found, expected), (name, _)) in single.iter().zip(&oracle).zip(&inputs) {
-            assert_close(found, expected, tier, name);
+            if !is_close(found, expected, tier, name) {
+                far.push((tier, name));
+            }
         }
         let check = |worker: &mut dyn Worker, size: usize, piece_count: &dyn Fn(usize) -> usize| {
             let input = |ring: usize| (ring + size) % inputs.len();
@@ -132,6 +140,7 @@ fn compare(networks: &Arc<Networks>, rings: usize) {
             });
         }
     }
+    assert!(far.is_empty(), "{far:?}");
 }
 
 #[test]

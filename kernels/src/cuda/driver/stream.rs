@@ -3,6 +3,7 @@
 use std::ffi::c_void;
 use std::ptr;
 use std::sync::Arc;
+use std::time::Instant;
 
 use cudarc::driver::result::{self, event, graph, stream};
 use cudarc::driver::sys::{self, CUevent_flags};
@@ -25,13 +26,15 @@ pub struct Stream {
     context: Arc<Context>,
     handle: sys::CUstream,
     done: Event,
+    /// Until when a wait polls rather than sleeps.
+    pub poll_until: Instant,
 }
 
 impl Stream {
     pub fn new(context: &Arc<Context>) -> Result<Self, Fault> {
         let done = Event::new(context, CUevent_flags::CU_EVENT_BLOCKING_SYNC)?;
         let handle = stream::create(stream::StreamKind::NonBlocking).or_fault("make a queue")?;
-        Ok(Self { context: Arc::clone(context), handle, done })
+        Ok(Self { context: Arc::clone(context), handle, done, poll_until: Instant::now() })
     }
 
     /// Queues a copy to the start of `to`.
@@ -133,14 +136,21 @@ impl Stream {
         unsafe { graph::launch(graph.handle, self.handle) }.or_fault("launch a graph")
     }
 
-    /// Sleeps until all that is queued is done. The driver's plain wait would spin instead.
+    /// Waits until all that is queued is done. The driver's plain wait would spin for as long as that takes.
     pub fn wait(&self) -> Result<(), Fault> {
-        // SAFETY: both are live.
-        unsafe {
-            event::record(self.done.handle, self.handle)
-                .and_then(|()| event::synchronize(self.done.handle))
-        }
-        .or_fault("finish its work")
+        let done = self.done.handle;
+        // SAFETY: the queue and the event are live.
+        let waited = unsafe {
+            event::record(done, self.handle).and_then(|()| {
+                while Instant::now() < self.poll_until {
+                    if event::query(done).is_ok() {
+                        return Ok(());
+                    }
+                }
+                event::synchronize(done)
+            })
+        };
+        waited.or_fault("finish its work")
     }
 
     /// Queues a reading of the device's clock.

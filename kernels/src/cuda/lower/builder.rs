@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use bytemuck::Pod;
 
-use crate::cuda::program::{Argument, Number, Place, Program, Stage, Variant, Work};
+use crate::cuda::program::{Argument, Number, Output, Place, Program, Stage, Variant, Work};
 use crate::plan::{Feed, MASK_STRIDE, Plan, Shape, Step, View};
 use crate::{PIECE_FRAMES, PIECES_PER_WINDOW};
 
@@ -103,9 +103,9 @@ impl<'a> Builder<'a> {
     }
 
     /// Notes that the last stage finishes a view.
-    pub fn finishes(&mut self, view: View) {
-        let place = self.input(view);
-        self.stages.last_mut().expect("a stage comes first").output = Some((view, place));
+    pub fn finishes(&mut self, view: View) -> &mut Output {
+        let output = Output { view, place: self.input(view), rests: vec![0.0; view.channels] };
+        self.stages.last_mut().expect("a stage comes first").output.insert(output)
     }
 
     fn runs_per_item(&self) -> usize {

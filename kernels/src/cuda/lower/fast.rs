@@ -13,17 +13,16 @@ const GROUP: usize = 32;
 const VECTOR: usize = 16;
 
 /// The kernels of `gemm.cuh`: name, rows, columns, threads, and whether it applies `Conv::before`.
-const GEMMS: [(&str, usize, usize, usize, bool); 7] = [
-    ("gemm_128x128", 128, 128, 128, false),
-    ("gemm_128x128_w8", 128, 128, 256, false),
+const GEMMS: [(&str, usize, usize, usize, bool); 6] = [
+    ("gemm_128x128", 128, 128, 256, false),
     ("gemm_128x64", 128, 64, 128, false),
-    ("gemm_64x64", 64, 64, 128, false),
     ("gemm_128x32", 128, 32, 128, false),
+    ("gemm_64x64", 64, 64, 128, false),
     ("norm_gemm_128x128", 128, 128, 128, true),
     ("norm_gemm_64x64", 64, 64, 128, true),
 ];
 /// The kernels of `patch.cuh`: name and columns.
-const PATCHES: [(&str, usize); 2] = [("patch_64", 64), ("patch_32", 32)];
+const PATCHES: [(&str, usize); 2] = [("patch_32", 32), ("patch_64", 64)];
 
 /// Lowers as many of `steps` as one kernel does, and returns the others.
 pub fn lower<'a>(builder: &mut Builder<'_>, steps: &'a [Step], tier: Tier) -> &'a [Step] {

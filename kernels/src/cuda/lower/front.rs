@@ -25,7 +25,7 @@ pub fn lower<'a>(builder: &mut Builder<'_>, steps: &'a [Step]) -> &'a [Step] {
         let input = builder.input(norm.input);
         let scales = scales(builder, &norm.name, moments, affine, input.shape.time);
         if let Op::Conv(conv) = &next.op {
-            moments = pooled(builder, next, conv, input, scales, activation);
+            moments = pooled(builder, norm, next, conv, scales);
             rest = &rest[2..];
         } else {
             let output = builder.output(norm.output, Half, input.pitch);
@@ -80,6 +80,7 @@ fn sinc(builder: &mut Builder<'_>, norm: &Step, step: &Step) -> Place {
     let Op::Conv(conv) = &step.op else { unreachable!("{} is a convolution", step.name) };
     let (affine, filters) = (as_norm(norm).0, conv.bias.len());
     assert_eq!((filters, conv.time.taps, conv.time.stride, conv.pool), (80, 251, 10, 3));
+    assert_eq!(conv.activation, Activation::Abs);
 
     let wave = pairs(builder, WAVE_BLOCKS, 1);
     let kernel = Variant::per_item("wave_moments", 256, WAVE_BLOCKS);
@@ -114,7 +115,6 @@ fn sinc(builder: &mut Builder<'_>, norm: &Step, step: &Step) -> Place {
         output,
         moments,
         affine.scale[0],
-        slope(conv.activation),
         output.shape.time,
     ];
     let kernel = Variant::per_item("sinc", THREADS, blocks);
@@ -122,19 +122,21 @@ fn sinc(builder: &mut Builder<'_>, norm: &Step, step: &Step) -> Place {
         .stage(&step.name, &[kernel], 3 * conv_flops(conv, output.shape), arguments)
         .work
         .bytes_per_run += 4 * WINDOW;
-    builder.finishes(step.output);
+    builder.finishes(step.output).rests = bias.iter().map(|bias| bias.abs()).collect();
     moments
 }
 
 /// Returns the output's moments.
 fn pooled(
     builder: &mut Builder<'_>,
+    norm: &Step,
     step: &Step,
     conv: &Conv,
-    input: Place,
     scales: Place,
-    before: Activation,
 ) -> Place {
+    let (input, (affine, activation)) = (builder.input(norm.input), as_norm(norm));
+    let rests: Vec<f32> =
+        affine.shift.iter().map(|&shift| shift.max(slope(activation) * shift)).collect();
     let output = builder.output(step.output, Half, 16);
     let kernel = match (input.pitch, output.pitch, conv.time.taps, conv.pool, conv.activation) {
         (80, 64, 5, 3, Activation::None) => "pooled_80",
@@ -150,11 +152,11 @@ fn pooled(
     let arguments = arguments![
         input,
         scales,
+        builder.weights(&padded(&rests, input.pitch)),
         builder.weights(&weights),
-        builder.weights(&padded(&conv.bias, output.pitch)),
         output,
         moments,
-        slope(before),
+        slope(activation),
         input.shape.time,
         output.shape.time,
     ];
@@ -164,6 +166,11 @@ fn pooled(
         conv_flops(conv, output.shape),
         arguments,
     );
-    builder.finishes(step.output);
+    let filters = conv.weights.chunks(conv.time.taps * rests.len()).zip(&conv.bias);
+    let at_rest = |filter: &[f32]| {
+        filter.iter().zip(rests.iter().cycle()).map(|(weight, rest)| weight * rest).sum::<f32>()
+    };
+    builder.finishes(step.output).rests =
+        filters.map(|(filter, bias)| bias + at_rest(filter)).collect();
     moments
 }
