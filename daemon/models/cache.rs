@@ -10,6 +10,7 @@ use kernels::checkpoint::Checkpoint;
 use super::catalog::{Model, Source};
 use super::folder::read_bounded;
 use super::{Download, Planner, hub};
+use crate::config::cache_directory;
 
 /// The format version. Other revisions of the weights, or another layout, take another folder.
 const FOLDER: &str = "models-v1";
@@ -61,15 +62,6 @@ pub fn find<T>(
     let (plan, checkpoint) = download_any(model, planner)?;
     replace(&path, &checkpoint.to_safetensors()?).map_err(unwritable)?;
     Ok((plan, path))
-}
-
-/// Where diarized keeps what it can make again: systemd's `CacheDirectory=`, or the user's cache.
-pub fn cache_directory() -> Option<PathBuf> {
-    let from_systemd =
-        std::env::var_os("CACHE_DIRECTORY").and_then(|list| std::env::split_paths(&list).next());
-    from_systemd
-        .filter(|path| !path.as_os_str().is_empty())
-        .or_else(|| Some(dirs::cache_dir()?.join("diarized")))
 }
 
 /// Held until the file is dropped or the process dies.

@@ -10,7 +10,6 @@ use std::path::{Path, PathBuf};
 use kernels::checkpoint::{Checkpoint, Error};
 use kernels::{Embedder, Networks, networks};
 
-pub use cache::cache_directory;
 use catalog::Model;
 
 /// Reads the networks from the folder `dir`, or else from the cache, which it fills as needed.

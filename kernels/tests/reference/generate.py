@@ -57,7 +57,9 @@ def trace(model: nn.Module, run: Callable[[], Tensor]) -> tuple[Values, Tensor]:
         if isinstance(output, Tensor):
             outputs[name] = output[0].clone()
 
-    hooks = [each.register_forward_hook(partial(keep, name)) for name, each in model.named_modules()]
+    hooks = [
+        each.register_forward_hook(partial(keep, name)) for name, each in model.named_modules()
+    ]
     result = run()
     for hook in hooks:
         hook.remove()
@@ -161,7 +163,9 @@ def resnet34(audio: Tensor) -> Values:
         first = BANK_FRAMES - span
         samples = audio[None, None, TALK_END - WINDOW + 160 * first : TALK_END]
         # A trunk frame weighs as much as the share of its eight frames that the mask covers.
-        covered = torch.tensor([[frame in mask for frame in range(first, BANK_FRAMES)] for mask in MASKS])
+        covered = torch.tensor(
+            [[frame in mask for frame in range(first, BANK_FRAMES)] for mask in MASKS]
+        )
         weights = nn.functional.pad(covered.float(), (0, -span % 8)).unflatten(1, (-1, 8)).mean(2)
         outputs, values[f"span {span}"] = trace(model, partial(model, samples, weights[None]))
         if span == 300:
