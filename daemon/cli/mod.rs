@@ -2,6 +2,8 @@
 
 mod args;
 mod bench;
+mod check;
+mod devices;
 mod log;
 mod manual;
 mod models;
@@ -30,6 +32,10 @@ enum Command {
     Run(run::Args),
     /// Play a recording to a daemon, and show the labels as they come
     Send(send::Args),
+    /// List the audio inputs and the GPUs
+    Devices,
+    /// Try the configuration, models, GPU and inputs that `serve` would use, and say what to mend
+    Check(serve::Args),
     /// Download and verify the models ahead of time
     Models(args::ModelArgs),
     /// Measure this machine's time per hop, and how many live streams it can take
@@ -52,6 +58,8 @@ pub fn main() -> ExitCode {
         Command::Send(args) => block_on(send::run(args)),
         Command::Models(args) => models::run(args),
         Command::Bench(args) => block_on(bench::run(args)),
+        Command::Devices => devices::run(),
+        Command::Check(args) => block_on(check::run(args)),
         Command::Manual { share } => manual::run(Cli::command(), &share),
     };
     match outcome {

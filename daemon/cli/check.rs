@@ -1,0 +1,158 @@
+//! `diarized check`: tries all that `serve` would need with the same flags, and says what to mend.
+
+use std::{
+    io::{self, ErrorKind, Write, stdout},
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use anyhow::{Context, Result, ensure};
+
+use super::serve;
+use crate::{
+    audio::capture::{self, Captured, Input},
+    config::{Config, Token},
+    engine::{Device, Engine},
+    models,
+    service::Service,
+};
+
+/// A sound server can take two seconds to wake a device.
+const LISTEN_AT_MOST: Duration = Duration::from_secs(4);
+
+/// How one part fared, unless it failed.
+enum Finding {
+    Works(String),
+    /// `serve` would run, but perhaps not as its user means it to.
+    Doubtful(String),
+}
+
+#[derive(Default)]
+struct Report {
+    failures: usize,
+}
+
+impl Report {
+    fn add(&mut self, part: &str, finding: Result<Finding>) -> io::Result<()> {
+        self.failures += usize::from(finding.is_err());
+        let (verdict, text) = match finding {
+            Ok(Finding::Works(text)) => ("ok", text),
+            Ok(Finding::Doubtful(text)) => ("note", text),
+            Err(error) => ("FAIL", format!("{error:#}")),
+        };
+        writeln!(
+            stdout(),
+            "{verdict:4}  {part:13}  {}",
+            text.replace('\n', &format!("\n{:21}", ""))
+        )
+    }
+}
+
+/// Fails if any part does. It downloads no model, and leaves a running daemon alone.
+pub async fn run(args: serve::Args) -> Result<()> {
+    let mut report = Report::default();
+    match args
+        .resolve()
+        .and_then(|(config, token)| capture::validate(&config.capture).map(|()| (config, token)))
+    {
+        Ok((config, token)) => check(&mut report, &config, token)?,
+        Err(error) => report.add("configuration", Err(error))?,
+    }
+    ensure!(report.failures == 0, "{} of the checks failed", report.failures);
+    Ok(())
+}
+
+fn check(report: &mut Report, config: &Config, token: Option<Token>) -> Result<()> {
+    let guard = if token.is_some() { "with a token" } else { "without a token" };
+    report.add("configuration", Ok(Finding::Works(format!("valid, {guard}"))))?;
+    report.add("address", address(config, token))?;
+    report.add("state", state(config))?;
+
+    let networks =
+        models::load_offline(config.engine.models.as_deref(), config.engine.embedder.into());
+    let have_models = networks.is_ok();
+    report.add(
+        "models",
+        networks
+            .map(|_| Finding::Works(format!("segmentation and {}", config.engine.embedder.name()))),
+    )?;
+    report.add("device", if have_models { device(config) } else { gpus_alone() })?;
+
+    if config.capture.is_empty() {
+        let hint = "none is configured; `diarized check --capture default` tries the microphone";
+        report.add("input", Ok(Finding::Works(hint.into())))?;
+    }
+    for capture in &config.capture {
+        for heard in tokio::task::block_in_place(|| listen(capture))? {
+            report.add("input", input(heard))?;
+        }
+    }
+    Ok(())
+}
+
+fn address(config: &Config, token: Option<Token>) -> Result<Finding> {
+    let address = config.server.listen.0;
+    match Service::bind(config.clone(), token) {
+        Ok(_) => Ok(Finding::Works(format!("{address} is free"))),
+        Err(error) if error.downcast_ref().map(io::Error::kind) == Some(ErrorKind::AddrInUse) => {
+            Ok(Finding::Doubtful(format!(
+                "{address} is in use: by diarized, if it is running, or else pick another with --listen"
+            )))
+        }
+        Err(error) => Err(error),
+    }
+}
+
+fn state(config: &Config) -> Result<Finding> {
+    let directory = std::path::absolute(config.state.resolve()?)?;
+    let existing = directory.ancestors().find(|path| path.exists()).unwrap_or(&directory);
+    tempfile::tempfile_in(existing).with_context(|| {
+        format!("cannot write in {} (--state-dir picks another place)", existing.display())
+    })?;
+    Ok(Finding::Works(directory.display().to_string()))
+}
+
+/// Runs the networks, as the daemon does before it is ready.
+fn device(config: &Config) -> Result<Finding> {
+    let engine =
+        Engine::start(Device::open(&config.engine, config.limits.streams.get())?, Arc::default())?;
+    let description = engine.device().description();
+    let text = format!("{} ({}, {})", description.device, description.name, description.precision);
+    Ok(match &engine.device().fallback {
+        Some(reason) => Finding::Doubtful(format!("{text}, because {reason}")),
+        None => Finding::Works(text),
+    })
+}
+
+fn gpus_alone() -> Result<Finding> {
+    let gpus = match kernels::cuda::gpus() {
+        Ok(gpus) => gpus.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n"),
+        Err(error) => error.to_string(),
+    };
+    Ok(Finding::Doubtful(format!("cannot be tried without the models\n{gpus}")))
+}
+
+/// Captures until each device has given sound or an error, or the time is up.
+fn listen(config: &capture::Config) -> Result<Vec<Input>> {
+    let (mut captured, began) = (capture::start(config)?, Instant::now());
+    loop {
+        if let Captured::Status(inputs) = captured.blocking_recv().context("the capture stopped")?
+            && (began.elapsed() > LISTEN_AT_MOST
+                || inputs.iter().all(|input| input.level_db.is_some() || input.error.is_some()))
+        {
+            return Ok(inputs);
+        }
+    }
+}
+
+fn input(Input { wanted, opened, error, level_db, .. }: Input) -> Result<Finding> {
+    let opened = opened.with_context(|| {
+        error.unwrap_or_else(|| format!("{wanted:?} does not answer. Restart the sound server"))
+    })?;
+    Ok(match level_db {
+        Some(level) => Finding::Works(format!("{wanted:?} is {opened}, at {level} dB")),
+        None => Finding::Doubtful(format!(
+            "{wanted:?} is {opened}, with no signal: is it muted, or is nothing playing?"
+        )),
+    })
+}
