@@ -1,1 +1,9 @@
 //! Sound devices, systemd and the package.
+
+#[cfg(feature = "capture")]
+mod capture;
+mod the_gpu_is_not_ready;
+mod the_metrics_pass_promtool;
+mod the_package_holds_all_that_a_workstation_needs;
+mod the_units_are_sound;
+mod what_systemd_is_told;
