@@ -6,5 +6,4 @@ pub mod harness;
 mod labels;
 mod machine;
 mod models;
-mod page;
 mod sidecar;

@@ -1,1 +1,0 @@
-//! The status page, in a real browser.

@@ -1,0 +1,56 @@
+// Requests to the daemon. Every address is relative, so the page also works under a proxy's path.
+
+import { token } from "./token.js";
+
+/** A daemon that has not answered by now counts as away. */
+const TIMEOUT_MS = 20_000;
+
+/** A request that failed, with the daemon's code, or `unreachable`. */
+export class Problem extends Error {
+  /**
+   * @param {string} code
+   * @param {string} message
+   */
+  constructor(code, message) {
+    super(message);
+    this.code = code;
+  }
+}
+
+/**
+ * @param {unknown} error
+ * @param {string} code
+ */
+export const failedWith = (error, code) => error instanceof Problem && error.code === code;
+
+/** @param {string} id */
+export const streamPath = (id) => `v1/streams/${encodeURIComponent(id)}`;
+
+/**
+ * @param {string} path
+ * @param {"GET" | "PATCH" | "DELETE"} [method]
+ * @param {object} [body]
+ * @returns {Promise<Response>} A successful one; anything else is thrown as a `Problem`.
+ */
+export async function request(path, method = "GET", body = undefined) {
+  const headers = new Headers(body && { "content-type": "application/json" });
+  if (token()) headers.set("authorization", `Bearer ${token()}`);
+  const signal = AbortSignal.timeout(TIMEOUT_MS);
+  const sent = fetch(path, { method, headers, signal, body: JSON.stringify(body) });
+  const response = await sent.catch(() => null);
+  if (response?.ok) return response;
+  // An answer that is not the daemon's JSON comes from a proxy in front of it.
+  const problem = await response?.json().catch(() => null);
+  if (problem?.code) throw new Problem(problem.code, problem.message);
+  throw new Problem("unreachable", "the daemon does not answer: try again when it is back");
+}
+
+/** @param {string} path */
+export const get = async (path) => (await request(path)).json();
+
+/**
+ * The WebSocket address of a route, without the token.
+ * @param {string} path
+ */
+export const socketAddress = (path) =>
+  new URL(new URL(path, location.href).href.replace(/^http/, "ws"));

@@ -1,0 +1,107 @@
+// The timeline: an axis, a lane for each speaker, and the means to move through the meeting.
+// It draws only while something moves, and then only what is on the screen.
+
+import { Viewport } from "../model/viewport.js";
+import { button, h, set, setText } from "../ui/dom.js";
+import { icon } from "../ui/icons.js";
+import { segments } from "../ui/segments.js";
+import { Easel } from "./easel.js";
+import { dragAndWheel } from "./gestures.js";
+import { lanes } from "./lanes.js";
+import { paintAxis } from "./paint.js";
+import { scrubber } from "./scrubber.js";
+
+/** @import { Conversation } from "../model/conversation.js" */
+
+/** Labels come a hop at a time, and the edge glides to each over about as long. */
+const GLIDE_MS = 550;
+/** The list of turns follows the view this often at most, so that scrolling stays cheap. */
+const SETTLE_MS = 150;
+
+/** @type {[string, number][]} */
+const SPANS = [
+  ["1 min", 60_000],
+  ["5 min", 300_000],
+  ["30 min", 1_800_000],
+  ["Whole", Infinity],
+];
+
+/**
+ * @param {Conversation} conversation
+ * @param {object} around
+ * @param {AbortSignal} around.signal
+ * @param {(speaker: string) => void} around.rename
+ * @param {(conversation: Conversation, view: Viewport) => void} around.moved
+ */
+export function timeline(conversation, { signal, rename, moved }) {
+  const view = new Viewport();
+  const still = matchMedia("(prefers-reduced-motion: reduce)");
+  const easel = new Easel(redraw, signal);
+  let glide = { from: 0, to: 0, began: 0 };
+  let [frame, settling, version, touched] = [0, 0, -1, false];
+
+  /** @param {() => void} move What the user does to the view. */
+  function steer(move) {
+    touched = true;
+    move();
+    redraw();
+  }
+
+  const axis = easel.add(
+    (sheet) => paintAxis(sheet, view),
+    (width) => view.looks(width),
+  );
+  const rows = lanes(conversation, view, easel, rename);
+  const none = h("p", { class: "none" });
+  const plot = h("div", { class: "plot" }, h("div", { class: "axis" }, axis), rows.element, none);
+  const map = scrubber(conversation, view, easel, steer);
+  const zoom = segments("Time shown", SPANS, (span) => steer(() => view.show(span)));
+  const follow = button({}, () => steer(() => view.moveTo(Infinity)), icon("forward"), "Latest");
+  const key = h("span", { class: "hint key" }, "Overlap");
+  const tip = h("span", { class: "hint tip" }, "Select a speaker to name them");
+  const controls = h("div", { class: "bar" }, tip, key, zoom.element, follow);
+  dragAndWheel(plot, axis, view, steer);
+
+  function redraw() {
+    if (!signal.aborted) frame ||= requestAnimationFrame(draw);
+  }
+
+  function draw() {
+    frame = 0;
+    const done = Math.min(1, (performance.now() - glide.began) / GLIDE_MS);
+    view.edge = glide.from + (glide.to - glide.from) * done;
+    easel.paint();
+    map.place();
+    if (done < 1) redraw();
+    settling ||= setTimeout(settle, SETTLE_MS);
+  }
+
+  function settle() {
+    settling = 0;
+    zoom.update(view.span);
+    set(follow, { "aria-disabled": view.start === null && "true" });
+    map.describe();
+    moved(conversation, view);
+  }
+
+  return {
+    element: h("div", { class: "timeline" }, plot, map.element, controls),
+    update() {
+      if (version === conversation.version) return;
+      const { labelled, keptFrom, ended } = conversation;
+      if (labelled !== glide.to) {
+        const jump = still.matches || ended || glide.to === 0 || labelled < view.edge;
+        glide = { from: jump ? labelled : view.edge, to: labelled, began: performance.now() };
+      }
+      if (ended && !touched) view.span = Infinity;
+      view.first = keptFrom;
+      view.final = ended !== null;
+      version = conversation.version;
+      rows.update();
+      tip.hidden = key.hidden = conversation.lanes.size === 0;
+      none.hidden = conversation.lanes.size > 0;
+      setText(none, ended ? "Nobody spoke." : "Listening. Each voice gets a lane of its own here.");
+      redraw();
+    },
+  };
+}
