@@ -1,0 +1,87 @@
+// The page's model of a stream, without a browser.
+
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { Conversation, MAX_TURNS } from "../../web/model/conversation.js";
+import { dice, meeting } from "./harness/meeting.js";
+
+/** The runs of milliseconds in which `holds` is true of who speaks. */
+function runs(frames, holds) {
+  const found = [];
+  frames.forEach((speakers, time) => {
+    if (!holds(speakers)) return;
+    if (found.at(-1)?.[1] === time) found.at(-1)[1] += 1;
+    else found.push([time, time + 1]);
+  });
+  return found;
+}
+
+test("any events leave the turns and overlap that a list of who speaks each millisecond has", () => {
+  for (let seed = 1; seed <= 50; seed++) {
+    const roll = dice(seed);
+    const conversation = new Conversation();
+    const ids = ["S1", "S2", "S3", "S4", "S5"];
+    const open = new Set();
+    const frames = [];
+    const anyone = () => ids[roll(ids.length)];
+    const stretch = (from, to) =>
+      [from + roll(to - from + 1), from + roll(to - from + 1)].sort((a, b) => a - b);
+
+    for (let hop = 0; hop < 40; hop++) {
+      for (let i = 0; i < 5; i++) {
+        const speaker = anyone();
+        if (roll(3) === 0) {
+          const type = open.delete(speaker) ? "speaker_end" : open.add(speaker) && "speaker_start";
+          conversation.apply({ type, speaker, time: frames.length / 1000 });
+        }
+        frames.push(new Set(open));
+      }
+      if (roll(3) === 0) {
+        const [start, end] = stretch(0, frames.length);
+        frames.slice(start, end).forEach((speakers) => speakers.clear());
+        const turns = Array.from({ length: roll(4) }, () => {
+          const [speaker, [from, to]] = [anyone(), stretch(start, end)];
+          frames.slice(from, to).forEach((speakers) => speakers.add(speaker));
+          return { speaker, start: from / 1000, end: to / 1000 };
+        });
+        conversation.apply({ type: "revision", start: start / 1000, end: end / 1000, turns });
+      }
+      const [from, into] = [anyone(), anyone()];
+      if (roll(8) === 0 && from !== into && !open.has(from)) {
+        ids.splice(ids.indexOf(from), 1);
+        frames.forEach((speakers) => speakers.delete(from) && speakers.add(into));
+        conversation.apply({ type: "merge", from, into });
+      }
+      conversation.apply({ type: "progress", labelled: frames.length / 1000 });
+
+      const spoke = ids.filter((id) => frames.some((speakers) => speakers.has(id)));
+      assert.deepEqual(conversation.speakers, spoke, `seed ${seed}`);
+      for (const id of spoke) {
+        const { all, total } = conversation.lanes.get(id);
+        assert.deepEqual(
+          all,
+          runs(frames, (speakers) => speakers.has(id)),
+          `seed ${seed}`,
+        );
+        assert.equal(total, frames.filter((speakers) => speakers.has(id)).length);
+      }
+      assert.deepEqual(
+        conversation.overlap.all,
+        runs(frames, ({ size }) => size > 1),
+        `seed ${seed}`,
+      );
+    }
+  }
+});
+
+test("past the limit the oldest turns go", () => {
+  const snapshot = meeting(3 * MAX_TURNS, 4);
+  const conversation = new Conversation();
+  conversation.apply(snapshot);
+  const kept = conversation.turns(0, Infinity, Infinity);
+  assert(
+    snapshot.turns.length > MAX_TURNS && kept.length <= MAX_TURNS && kept.length > 0.85 * MAX_TURNS,
+  );
+  assert(kept[0].start >= conversation.keptFrom);
+  assert.equal(kept.at(-1).end / 1000, snapshot.turns.at(-1).end);
+});

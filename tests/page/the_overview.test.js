@@ -1,0 +1,63 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { Daemon, assertAccessible, call, openTab } from "./harness/index.js";
+
+const PHONE = { width: 360, height: 740 };
+
+test("the overview welcomes, lists, finds and warns, with nothing from elsewhere", async (t) => {
+  const daemon = await Daemon.start(t);
+  const { page, errors } = await openTab(t);
+  const origins = new Set();
+  page.on("request", (request) => origins.add(new URL(request.url()).origin));
+  const rows = page.locator("tbody tr");
+
+  const response = await page.goto(daemon.url);
+  assert.match(
+    response.headers()["content-security-policy"],
+    /^default-src 'none'; script-src 'self';/,
+  );
+  await page.getByText("Running on the CPU").waitFor();
+  await page.getByText("segmentation-3.0 and CAM++").waitFor();
+  await assertAccessible(page);
+
+  // The code that it offers runs.
+  await page.getByRole("button", { name: "JavaScript" }).click();
+  await page.evaluate(`{ ${await page.locator("pre").textContent()}; window.following = socket }`);
+  await page.evaluate(
+    () =>
+      new Promise((opened) =>
+        window.following.readyState ? opened() : (window.following.onopen = opened),
+      ),
+  );
+  const logged = page.waitForEvent("console", (message) => /^S1 begins at/.test(message.text()));
+  (await daemon.sender("meeting")).send(call(11, 14));
+  await logged;
+  await rows.getByText("Speaker 1").waitFor();
+
+  (await daemon.sender("muted", "sample_rate=8000")).send(Buffer.alloc(2 * 8000 * 12));
+  for (let i = 10; i < 40; i++) await daemon.label(`ended-${i}`, Buffer.alloc(0));
+  await page.getByText("1 to 25 of 32").waitFor();
+  assert.deepEqual((await rows.getByRole("link").allTextContents()).slice(0, 3), [
+    "meeting",
+    "muted",
+    "ended-10",
+  ]);
+  await page.getByRole("button", { name: "Next" }).click();
+  assert.equal(await rows.count(), 7);
+  await page.getByRole("searchbox").fill("ED-2");
+  assert.equal(await rows.count(), 10);
+  await page.getByRole("searchbox").fill("");
+
+  await page.getByRole("button", { name: "Warnings" }).click();
+  await rows.getByText("No signal").waitFor();
+  assert.deepEqual(await rows.getByRole("link").allTextContents(), ["muted"]);
+  await page.setViewportSize(PHONE);
+  await page.emulateMedia({ colorScheme: "dark" });
+  await assertAccessible(page);
+
+  await rows.getByRole("link").click();
+  await page.getByText("Is it muted, or the wrong device?").waitFor();
+  await assertAccessible(page);
+  assert.deepEqual([...origins], [new URL(daemon.url).origin]);
+  assert.deepEqual(errors, []);
+});
