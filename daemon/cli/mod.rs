@@ -11,6 +11,7 @@ mod playback;
 mod run;
 mod send;
 mod serve;
+mod tune;
 
 use std::{io, path::PathBuf, process::ExitCode};
 
@@ -38,6 +39,8 @@ enum Command {
     Check(serve::Args),
     /// Download and verify the models ahead of time
     Models(args::ModelArgs),
+    /// Find this GPU's fastest kernels, and keep the choice for later starts
+    Tune(args::EngineArgs),
     /// Measure this machine's time per hop, and how many live streams it can take
     Bench(bench::Args),
     /// Write the manual page and the shell completions into a `share` folder
@@ -57,6 +60,7 @@ pub fn main() -> ExitCode {
         Command::Run(args) => block_on(run::run(args)),
         Command::Send(args) => block_on(send::run(args)),
         Command::Models(args) => models::run(args),
+        Command::Tune(args) => tune::run(args),
         Command::Bench(args) => block_on(bench::run(args)),
         Command::Devices => devices::run(),
         Command::Check(args) => block_on(check::run(args)),
