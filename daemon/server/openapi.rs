@@ -43,15 +43,17 @@ use crate::protocol::{Frame, Message, Problem, Requested, StreamId};
         status::readyz,
         document,
     ),
+    // Those that no body names: the sockets' frames, errors, and the types of parameters.
     components(schemas(
         Frame,
         Message,
         Problem,
         streams::Time,
         streams::TurnsFormat,
-        words::Wait
-    )),
-    components(schemas(crate::words::Format, crate::words::Offset))
+        words::Wait,
+        crate::words::Format,
+        crate::words::Offset,
+    ))
 )]
 struct Document;
 
