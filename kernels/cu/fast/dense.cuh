@@ -41,41 +41,57 @@ struct DenseShared {
 };
 
 // Step 1. `piece` is written by this same block, so it must not go through the read-only cache.
+//
+// While one slice is multiplied, the next is normalised and the one after it is on its way. The
+// loop has no branches, so that the compiler can interleave the three: reads past the end repeat
+// the last time, channels or slice, and then either meet zero weights or are never used.
 __device__ inline void squeeze(float (&sums)[DENSE_ROWS / 16][2][4], DenseShared& shared, const uint4* piece,
                                const Slice* slices, int channels, int time, int pitch) {
     constexpr int AT_ONCE = DENSE_THREADS / 8, LOADS = (DENSE_ROWS + AT_ONCE - 1) / AT_ONCE;
     const int lane = threadIdx.x % 32, warp = threadIdx.x / 32, vector = threadIdx.x % 8, row = threadIdx.x / 8;
-    uint4 x[LOADS], scale, shift, coming[4];
+    const int last = (channels - 1) / 64;
+    uint4 x[LOADS], scale, shift, weights[4];
     auto fetch = [&](int slice) {
+        const uint4* column = piece + min(8 * slice + vector, channels / 8 - 1);
+#pragma unroll
+        for (int i = 0; i < LOADS; i++) x[i] = column[(unsigned)min(row + i * AT_ONCE, time - 1) * (pitch / 8)];
+        scale = slices[slice].before[vector][0];
+        shift = slices[slice].before[vector][1];
+    };
+    auto normalise = [&](int slice) {
 #pragma unroll
         for (int i = 0; i < LOADS; i++) {
-            const bool exists = row + i * AT_ONCE < time && 64 * slice + 8 * vector < channels;
-            x[i] = exists ? piece[(row + i * AT_ONCE) * (pitch / 8) + 8 * slice + vector] : make_uint4(0, 0, 0, 0);
+            const uint4 y = make_uint4(norm_relu(x[i].x, scale.x, shift.x), norm_relu(x[i].y, scale.y, shift.y),
+                                       norm_relu(x[i].z, scale.z, shift.z), norm_relu(x[i].w, scale.w, shift.w));
+            if (i + 1 < LOADS || row + i * AT_ONCE < DENSE_ROWS) shared.inputs[slice & 1][row + i * AT_ONCE][vector] = y;
         }
-        scale = __ldg(&slices[slice].before[vector][0]);
-        shift = __ldg(&slices[slice].before[vector][1]);
-#pragma unroll
-        for (int step = 0; step < 4; step++) coming[step] = __ldg(&slices[slice].weights[step][warp][lane]);
     };
 
     fetch(0);
-#pragma unroll 1
-    for (int slice = 0; 64 * slice < channels; slice++) {
-        auto& inputs = shared.inputs[slice % 2];
 #pragma unroll
-        for (int i = 0; i < LOADS; i++)
-            if (row + i * AT_ONCE < DENSE_ROWS)
-                inputs[row + i * AT_ONCE][vector] =
-                    make_uint4(norm_relu(x[i].x, scale.x, shift.x), norm_relu(x[i].y, scale.y, shift.y),
-                               norm_relu(x[i].z, scale.z, shift.z), norm_relu(x[i].w, scale.w, shift.w));
-        const uint4 weights[4] = {coming[0], coming[1], coming[2], coming[3]};
-        if (64 * (slice + 1) < channels) fetch(slice + 1);
+    for (int step = 0; step < 4; step++) weights[step] = slices[0].weights[step][warp][lane];
+    normalise(0);
+    fetch(1);
+#pragma unroll 1
+    for (int slice = 0; slice <= last; slice++) {
         __syncthreads();
 #pragma unroll
-        for (int step = 0; step < 4; step++)
+        for (int step = 0; step < 4; step++) {
+            uint4 a[DENSE_ROWS / 16];
 #pragma unroll
             for (int i = 0; i < DENSE_ROWS / 16; i++)
-                mma_pair(sums[i], 0, load_matrices(&inputs[16 * i + lane % 16][2 * step + lane / 16]), weights[step]);
+                a[i] = load_matrices(&shared.inputs[slice & 1][16 * i + lane % 16][2 * step + lane / 16]);
+#pragma unroll
+            for (int i = 0; i < DENSE_ROWS / 16; i++) mma_pair(sums[i], 0, a[i], weights[step]);
+            weights[step] = slices[min(slice + 1, last)].weights[step][warp][lane];
+            if (step == 0) {
+                normalise(slice + 1);
+                fetch(min(slice + 2, last));
+            }
+            // Otherwise the assembler moves the loads to the end of the loop, just ahead of their use.
+            // It would still move `__ldg`s.
+            __syncwarp();
+        }
     }
 }
 

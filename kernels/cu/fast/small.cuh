@@ -7,7 +7,7 @@ constexpr int STEM_TIMES = 25, STEM_CHANNELS = 32, STEM_THREADS = BANDS * STEM_C
 // An embedder's first convolution: 3 x 3, from the filter bank's floats to 32 channels. A block
 // walks 25 times, with a thread for each band and 8 channels. Weights are `[tap][channel]`, and the
 // biases follow as a tenth tap.
-KERNEL(STEM_THREADS, 2)
+KERNEL(STEM_THREADS, 1)
 stem(const int* count, const float* __restrict__ in, const float4* __restrict__ weights, uint4* __restrict__ out,
      float slope, int time) {
     __shared__ float inputs[STEM_TIMES + 2][BANDS + 2];
@@ -23,7 +23,7 @@ stem(const int* count, const float* __restrict__ in, const float4* __restrict__ 
     for (int i = 0; i < 20; i++) taps[i / 2][i % 2] = weights[i / 2 * (STEM_CHANNELS / 4) + threadIdx.x % 4 * 2 + i % 2];
     __syncthreads();
 
-#pragma unroll 1
+#pragma unroll 5
     for (int t = 0; t < min(STEM_TIMES, time - first); t++) {
         uint2 runs[2];
 #pragma unroll
