@@ -15,8 +15,8 @@ pub use stream::{Graph, Launch, Stream};
 use crate::Fault;
 
 /// Each thread that a GPU can hold gets a stack, by default of 1 KiB: 264 MiB on an H100. Our
-/// kernels need next to none, and the driver raises the limit for one that needs more.
-const STACK_BYTES: usize = 128;
+/// kernels need under 100 bytes, and the driver raises the limit for one that needs more.
+const STACK_BYTES: usize = 256;
 
 /// The driver's own words for an error.
 pub fn fault(error: DriverError) -> Fault {
