@@ -132,6 +132,12 @@ pub fn find(wanted: &str) -> Result<Found> {
             LOOPBACK => bail!("the sound server has no output. Plug in speakers or headphones"),
             _ => {}
         }
+    } else if serverless
+        && cpal::available_hosts().contains(&HostId::PulseAudio)
+        && wanted == DEFAULT
+    {
+        // Taking the card through ALSA would bypass the desktop's mute, and lock the server out.
+        bail!("the sound server does not answer. Restart it, or name an `alsa:` device");
     } else if wanted == LOOPBACK {
         bail!(
             "it needs PipeWire or PulseAudio, and neither answers. Run diarized as the desktop's user"

@@ -1,5 +1,6 @@
 //! The thread that empties the devices' rings into the mixer, and sends on what comes out.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant, SystemTime};
@@ -54,12 +55,18 @@ fn pump(mut sources: Vec<Source>, mut outlet: Outlet) {
         std::thread::sleep(TICK);
         let now = Instant::now();
         clock.tick(now, SystemTime::now());
+        let mut mixed = HashSet::new();
         for (lane, source) in sources.iter_mut().enumerate() {
-            let Some((_, tap)) = &mut source.keeper.state().open else { continue };
+            let Some((opened, tap)) = &mut source.keeper.state().open else { continue };
+            // With no microphone, the default input is the loopback. Twice would be an echo.
+            let is_repeat = !mixed.insert(opened.name.clone());
             while let Some(block) = tap.next(&mut samples) {
                 source.keeper.heard.store(true, Ordering::Relaxed);
                 source.energy += samples.iter().map(|sample| sample * sample).sum::<f32>();
                 source.samples += samples.len();
+                if is_repeat {
+                    samples.fill(0.0);
+                }
                 mixer.add(lane, &samples, clock.at(block.at), block.after_loss, &mut out);
                 if block.at > now {
                     break;

@@ -41,3 +41,16 @@ fn a_loopback_does_not_become_the_microphone_that_is_plugged_in() {
     daemon.socket("capture/events").until_labelled(now(&daemon) + 2.0);
     until_signal(&daemon, true);
 }
+
+#[test]
+fn a_device_that_two_names_mean_is_heard_once() {
+    let server = SoundServer::running();
+    server.hum("room");
+    let daemon = server.daemon(&["default", "mic"]);
+    eventually("the tone, at its own level, in both inputs and their mix", || {
+        let report = report(&daemon);
+        let levels =
+            [&report["inputs"][0]["level_db"], &report["inputs"][1]["level_db"], &report["level"]];
+        levels.iter().all(|level| **level == -9.0).then_some(())
+    });
+}
