@@ -1,7 +1,7 @@
 //! Sound devices, systemd and the package.
 
 #[cfg(feature = "capture")]
-mod capture;
+pub(crate) mod capture;
 mod the_gpu_is_not_ready;
 mod the_metrics_pass_promtool;
 mod the_package_holds_all_that_a_workstation_needs;
