@@ -6,7 +6,7 @@ use tokio::sync::oneshot;
 
 use super::{Stream, Streams, allowance::Allowance};
 use crate::{
-    diarize::{Change, Observation, Samples, Settings, Tracker},
+    diarize::{Change, Observation, Samples, Settings, SpeakerId, Tracker},
     engine::{Due, Priority, Ring, Windower},
 };
 
@@ -28,6 +28,8 @@ pub(super) struct Labeller {
     tracker: Tracker,
     /// Where the last window that the tracker saw ended.
     tracked_to: Samples,
+    /// How many pieces each speaker had when the recogniser was last asked about them.
+    asked: Vec<(SpeakerId, u32)>,
     allowance: Allowance,
     job: Option<Job>,
 }
@@ -51,6 +53,7 @@ impl Labeller {
             hop: settings.hop(),
             tracker,
             tracked_to: start,
+            asked: Vec::new(),
             allowance,
             job: None,
         }
@@ -96,8 +99,7 @@ impl Labeller {
                 }
                 Some(Due::Silence(hops)) => {
                     self.tracked_to += self.hop * hops;
-                    let changes = self.tracker.silence(hops);
-                    self.publish(changes);
+                    self.track(|tracker| tracker.silence(hops));
                 }
                 None => break,
             }
@@ -113,8 +115,7 @@ impl Labeller {
         self.job = None;
         for observation in &observations {
             self.tracked_to = observation.end();
-            let changes = self.tracker.observe(observation);
-            self.publish(changes);
+            self.track(|tracker| tracker.observe(observation));
         }
         self.streams.metrics.track_time.observe(began.elapsed().as_secs_f64());
         if priority == Priority::Live {
@@ -136,8 +137,7 @@ impl Labeller {
 
     /// Closes the labels at `end`, once nothing is due.
     pub fn finish(&mut self, end: Samples) {
-        let changes = self.tracker.finish(end);
-        self.publish(changes);
+        self.track(|tracker| tracker.finish(end));
     }
 
     /// Closes the labels after the job in hand, whatever else is due.
@@ -149,25 +149,27 @@ impl Labeller {
         Ok(())
     }
 
-    fn publish(&self, changes: Vec<Change>) {
-        let roster = self.tracker.roster();
+    /// Takes one step of the tracker and announces it, all under the ledger's lock: a client must
+    /// not name an id in the moment in which the tracker takes it back.
+    fn track(&mut self, step: impl FnOnce(&mut Tracker) -> Vec<Change>) {
         let mut ledger = self.stream.ledger.lock();
-        let mut learnt = Vec::new();
-        if self.streams.recogniser.is_some() {
-            let known = &ledger.roster.speakers;
-            let grown = roster.speakers.iter().filter(|new| {
-                !known.iter().any(|old| (old.id, old.pieces) == (new.id, new.pieces))
-            });
-            learnt.extend(grown.filter(|speaker| !ledger.names.contains_key(&speaker.id)).cloned());
+        // Only the highest id can be on trial.
+        if let Some((&named, _)) = ledger.names.last_key_value() {
+            self.tracker.keep(named);
         }
-        ledger.advance(changes, self.tracker.labelled(), roster);
-        for speaker in learnt {
-            // A merge in these very changes may have brought the speaker a name.
-            if !ledger.names.contains_key(&speaker.id)
-                && let Some(name) =
-                    self.streams.recogniser.as_ref().and_then(|voices| voices.recognise(&speaker))
-            {
-                ledger.name(speaker.id, name);
+        let changes = step(&mut self.tracker);
+        ledger.advance(changes, self.tracker.labelled(), self.tracker.roster());
+
+        if let Some(recogniser) = &self.streams.recogniser {
+            let asked = std::mem::take(&mut self.asked);
+            for (speaker, centroid, pieces) in self.tracker.voiceprints() {
+                self.asked.push((speaker, pieces));
+                if !asked.contains(&(speaker, pieces))
+                    && !ledger.names.contains_key(&speaker)
+                    && let Some(name) = recogniser.recognise(centroid, pieces)
+                {
+                    ledger.name(speaker, name);
+                }
             }
         }
         drop(ledger);

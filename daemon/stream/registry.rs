@@ -21,7 +21,7 @@ use super::{
 };
 use crate::{
     config::{Labels, Limits},
-    diarize::{Samples, Settings, Speaker},
+    diarize::{Samples, Settings},
     engine::{Engine, Ring},
     metrics::Metrics,
     protocol::{Code, Name, Options, Problem, Requested, StreamId},
@@ -32,7 +32,8 @@ const WAIT_FOR_DISK: Duration = Duration::from_secs(2);
 
 /// Puts names to voices. It is asked about each unnamed speaker whenever more was learnt of them.
 pub trait Recogniser: Send + Sync {
-    fn recognise(&self, speaker: &Speaker) -> Option<Name>;
+    /// `centroid` has length 1, and was made from that many pieces.
+    fn recognise(&self, centroid: &[f32], pieces: u32) -> Option<Name>;
 }
 
 /// What a sender asks for.

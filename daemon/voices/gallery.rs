@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::{
-    diarize::{Speaker, Thresholds, vector::dot},
+    diarize::{Thresholds, vector::dot},
     protocol::Name,
 };
 
@@ -30,15 +30,20 @@ impl Gallery {
         self.0.remove(name);
     }
 
-    /// The nearest voice, if it is near enough. Ask again whenever more was learnt of the speaker.
-    pub fn recognise(&self, speaker: &Speaker, thresholds: &Thresholds) -> Option<&Name> {
+    /// The voice nearest to a speaker's centroid, if it is near enough. Ask again with each piece.
+    pub fn recognise(
+        &self,
+        centroid: &[f32],
+        pieces: u32,
+        thresholds: &Thresholds,
+    ) -> Option<&Name> {
         let stride = self.0.len().div_ceil(COMPARISONS_PER_PIECE).max(1) as u32;
-        let due = speaker.pieces <= EAGER_PIECES || speaker.pieces.is_multiple_of(stride);
-        if speaker.pieces < MIN_PIECES || !due {
+        let due = pieces <= EAGER_PIECES || pieces.is_multiple_of(stride);
+        if pieces < MIN_PIECES || !due {
             return None;
         }
-        let comparable = self.0.iter().filter(|(_, voice)| voice.len() == speaker.centroid.len());
-        let scored = comparable.map(|(name, voice)| (name, dot(voice, &speaker.centroid)));
+        let comparable = self.0.iter().filter(|(_, voice)| voice.len() == centroid.len());
+        let scored = comparable.map(|(name, voice)| (name, dot(voice, centroid)));
         let near = scored.filter(|&(_, cosine)| cosine >= thresholds.recognise);
         near.max_by(|(_, a), (_, b)| a.total_cmp(b)).map(|(name, _)| name)
     }

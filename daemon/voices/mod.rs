@@ -21,7 +21,7 @@ pub use self::{
 };
 use crate::{
     config::Config,
-    diarize::{Speaker, Thresholds},
+    diarize::Thresholds,
     protocol::{Code, Name, Problem},
     stream::Recogniser,
 };
@@ -138,8 +138,8 @@ struct Recognition {
 }
 
 impl Recogniser for Recognition {
-    fn recognise(&self, speaker: &Speaker) -> Option<Name> {
-        self.voices.gallery.read().recognise(speaker, self.thresholds).cloned()
+    fn recognise(&self, centroid: &[f32], pieces: u32) -> Option<Name> {
+        self.voices.gallery.read().recognise(centroid, pieces, self.thresholds).cloned()
     }
 }
 
