@@ -30,7 +30,9 @@ test("a four-hour meeting can be moved through, and a merge joins two lanes", as
   await slider.press("-");
   await shows("0:36 to 2:36");
 
-  const { x, y, width } = await lanes(page).first().locator("canvas").boundingBox();
+  const canvas = lanes(page).last().locator("canvas");
+  await canvas.hover();
+  const { x, y, width } = await canvas.boundingBox();
   await page.mouse.move(x + width * 0.8, y + 10);
   await page.mouse.down();
   await page.mouse.move(x + width * (0.3 - 1 / 240), y + 10);

@@ -14,12 +14,15 @@ export class Socket {
   #timer = 0;
   #path;
   #heard;
+  #tried;
 
   /**
    * @param {() => string} path The route and query of each try.
    * @param {(event: StreamEvent) => void} heard
+   * @param {(opened: boolean) => void} [tried] Told how each try went.
    */
-  constructor(path, heard) {
+  constructor(path, heard, tried = () => {}) {
+    this.#tried = tried;
     this.#path = path;
     this.#heard = heard;
     this.open();
@@ -32,6 +35,8 @@ export class Socket {
     const secret = token();
     if (secret) address.searchParams.set("token", secret);
     this.wire = new WebSocket(address);
+    this.wire.onopen = () => this.#tried(true);
+    this.wire.onerror = () => this.#tried(false);
     this.wire.onmessage = ({ data }) => this.#heard(JSON.parse(data));
     this.wire.onclose = ({ code }) => {
       if (!FINAL_CLOSES.includes(code)) this.#timer = setTimeout(() => this.open(), RETRY_MS);
@@ -42,7 +47,7 @@ export class Socket {
     clearTimeout(this.#timer);
     if (!this.wire) return;
     const wire = this.wire;
-    wire.onmessage = wire.onclose = null;
+    wire.onmessage = wire.onerror = wire.onclose = null;
     // Browsers log an error for a socket that is closed before it has opened.
     if (wire.readyState === WebSocket.CONNECTING) wire.onopen = () => wire.close();
     else wire.close();

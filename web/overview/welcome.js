@@ -39,7 +39,7 @@ export function welcome(context) {
       h(
         "p",
         { class: "lead" },
-        "diarized listens to live audio and tells the voices apart, about a second later. Try it with a friend, or with a podcast.",
+        "diarized listens to live audio and tells the voices apart, about a second later. Try it on a conversation.",
       ),
       tryButtons(context),
       h("p", { class: "hint" }, "Or drop a recording here. The audio goes only to this daemon."),

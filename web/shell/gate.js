@@ -27,7 +27,7 @@ export function gate(monitor) {
       { class: "quiet" },
       "It is in the daemon's token file, or in its ",
       h("code", {}, "DIARIZED_TOKEN"),
-      ". This tab keeps it until you close it.",
+      ". Only this tab keeps it.",
     ),
     h("label", { class: "field" }, "Token", input),
     failure,

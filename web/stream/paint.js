@@ -15,6 +15,12 @@ const COLUMN = 4;
 const BAR_HEIGHT = 24;
 const HATCH_APART = 6;
 
+/**
+ * @param {Viewport} view
+ * @param {number} width
+ */
+export const showsTurns = ({ length }, width) => length / width <= MAX_MS_A_PIXEL;
+
 /** @param {Sheet} sheet */
 const middle = ({ height, style }) => (height + Number(style("--headroom"))) / 2;
 
@@ -70,7 +76,7 @@ export function paintLane(sheet, view, turns, overlap) {
   const place = (time) =>
     Math.max(-20, Math.min(width + 20, ((Math.min(time, edge) - from) / length) * width));
   const shown = (/** @type {Spans} */ spans) => spans.within(from, Math.min(to, edge));
-  if (length / width > MAX_MS_A_PIXEL) {
+  if (!showsTurns(view, width)) {
     paintAmounts(sheet, shown(turns), from, length);
   } else {
     const placed = (/** @type {Spans} */ spans) =>

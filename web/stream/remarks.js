@@ -14,12 +14,18 @@ const ENDINGS = new Map([
  * @param {import("../model/conversation.js").Conversation} stream.conversation
  * @param {import("../client/types.js").Report | null} stream.report
  * @param {boolean} stream.gone
+ * @param {boolean} stream.blocked Whether requests get through and sockets do not.
  * @param {string | null} stream.failure
  */
-export function remarks({ conversation, report, gone, failure }) {
+export function remarks({ conversation, report, gone, blocked, failure }) {
   /** @type {Notice[]} */
   const found = report ? troubles(report) : [];
   if (failure) found.unshift({ tone: "error", title: "That failed", text: failure });
+  if (blocked) {
+    const text =
+      "A proxy in front of the daemon must pass on the `Upgrade` and `Host` headers, or this page's origin must be in `server.allowed_origins`.";
+    found.unshift({ tone: "error", title: "WebSockets do not get through", text });
+  }
   const ending = ENDINGS.get(conversation.ended ?? "");
   if (ending) found.push({ tone: "warning", title: "The stream was cut off", text: ending });
   if (report?.state === "waiting") {

@@ -45,7 +45,8 @@ export function scrubber(conversation, view, easel, steer) {
         extent(),
         width,
       )) {
-        pen.globalAlpha = Math.min(1, amount);
+        // The root keeps a small share of a long meeting visible.
+        pen.globalAlpha = Math.min(1, Math.sqrt(amount));
         pen.fillRect(x, top, 4, tall * 0.75);
       }
     });

@@ -8,7 +8,7 @@ import { segments } from "../ui/segments.js";
 import { Easel } from "./easel.js";
 import { dragAndWheel } from "./gestures.js";
 import { lanes } from "./lanes.js";
-import { paintAxis } from "./paint.js";
+import { paintAxis, showsTurns } from "./paint.js";
 import { scrubber } from "./scrubber.js";
 
 /** @import { Conversation } from "../model/conversation.js" */
@@ -53,13 +53,14 @@ export function timeline(conversation, { signal, rename, moved }) {
   );
   const rows = lanes(conversation, view, easel, rename);
   const none = h("p", { class: "none" });
-  const plot = h("div", { class: "plot" }, h("div", { class: "axis" }, axis), rows.element, none);
+  const plot = h("div", { class: "plot" }, h("div", { class: "axis" }, axis), rows.element);
   const map = scrubber(conversation, view, easel, steer);
   const zoom = segments("Time shown", SPANS, (span) => steer(() => view.show(span)));
   const follow = button({}, () => steer(() => view.moveTo(Infinity)), icon("forward"), "Latest");
   const key = h("span", { class: "hint key" }, "Overlap");
   const tip = h("span", { class: "hint tip" }, "Select a speaker to name them");
   const controls = h("div", { class: "bar" }, tip, key, zoom.element, follow);
+  const chart = h("div", { hidden: true }, plot, map.element, controls);
   dragAndWheel(plot, axis, view, steer);
 
   function redraw() {
@@ -78,6 +79,7 @@ export function timeline(conversation, { signal, rename, moved }) {
 
   function settle() {
     settling = 0;
+    key.hidden = !showsTurns(view, axis.clientWidth);
     zoom.update(view.span);
     set(follow, { "aria-disabled": view.start === null && "true" });
     map.describe();
@@ -85,7 +87,7 @@ export function timeline(conversation, { signal, rename, moved }) {
   }
 
   return {
-    element: h("div", { class: "timeline" }, plot, map.element, controls),
+    element: h("div", { class: "timeline" }, none, chart),
     update() {
       if (version === conversation.version) return;
       const { labelled, keptFrom, ended } = conversation;
@@ -98,7 +100,7 @@ export function timeline(conversation, { signal, rename, moved }) {
       view.final = ended !== null;
       version = conversation.version;
       rows.update();
-      tip.hidden = key.hidden = conversation.lanes.size === 0;
+      chart.hidden = conversation.lanes.size === 0;
       none.hidden = conversation.lanes.size > 0;
       setText(none, ended ? "Nobody spoke." : "Listening. Each voice gets a lane of its own here.");
       redraw();

@@ -20,6 +20,8 @@ import { turnList } from "./turns.js";
 
 /** Often enough for a level meter. An ended stream is asked about only to see it begin anew. */
 const REPORT_EVERY_MS = { live: 300, waiting: 1000, ended: 3000 };
+/** One or two tries may fail before the monitor has noticed that the daemon is away. */
+const BLOCKED_AFTER = 3;
 
 /**
  * @param {string} id
@@ -33,6 +35,8 @@ export function streamView(id, { monitor, signal }) {
   let presence = "awaited";
   /** @type {string | null} What the daemon last refused. */
   let failure = null;
+  /** Tries in a row at which the daemon was there and its socket did not open. */
+  let misses = 0;
   let frame = 0;
 
   const top = heading(id, (error) => fail(error && sentence(error)));
@@ -55,11 +59,12 @@ export function streamView(id, { monitor, signal }) {
 
   function render() {
     frame = 0;
-    awaited.hidden = presence !== "awaited";
+    const blocked = monitor.ready && misses >= BLOCKED_AFTER;
+    awaited.hidden = presence !== "awaited" || blocked;
     stage.hidden = presence === "awaited";
     details.hidden = conversation.lanes.size === 0;
     top.update(report, presence === "known");
-    notice.update(remarks({ conversation, report, gone: presence === "gone", failure }));
+    notice.update(remarks({ conversation, report, gone: presence === "gone", blocked, failure }));
     now.update(conversation, presence === "known" && monitor.ready ? report : null);
     share.update(conversation);
     chart.update();
@@ -97,7 +102,14 @@ export function streamView(id, { monitor, signal }) {
     socket.open();
   }
 
-  const socket = new Socket(() => `${streamPath(id)}/events`, heard);
+  const socket = new Socket(
+    () => `${streamPath(id)}/events`,
+    heard,
+    (opened) => {
+      misses = opened || !monitor.ready ? 0 : misses + 1;
+      changed();
+    },
+  );
   const askNow = poll(async () => {
     if (presence !== "known" || !monitor.ready) return REPORT_EVERY_MS.waiting;
     const hadEnded = conversation.ended !== null;

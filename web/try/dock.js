@@ -3,6 +3,7 @@
 import { button, h, setText } from "../ui/dom.js";
 import { clock } from "../ui/format.js";
 import { icon } from "../ui/icons.js";
+import { prose } from "../ui/prose.js";
 
 /** @import { Source, Trial } from "./trial.js" */
 
@@ -22,7 +23,9 @@ export function dock(trial) {
   trial.addEventListener("change", () => {
     const { opening, sending } = trial;
     element.hidden = !opening && !sending && !trial.failure;
-    failure.replaceChildren(...(trial.failure ? [icon("warning"), trial.failure] : []));
+    failure.replaceChildren(
+      ...(trial.failure ? [icon("warning"), h("span", {}, ...prose(trial.failure))] : []),
+    );
     setText(word, sending ? "Stop" : opening ? "Cancel" : "Close");
     if (!sending) return content.replaceChildren(...(opening ? [h("p", {}, `${opening}…`)] : []));
     const { title, player } = sending.source;

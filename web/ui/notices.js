@@ -1,5 +1,6 @@
-import { h, keyedList, setText } from "./dom.js";
+import { h, keyedList } from "./dom.js";
 import { icon } from "./icons.js";
+import { prose } from "./prose.js";
 
 /** @typedef {{ tone: "info" | "warning" | "error", title: string, text: string }} Notice */
 
@@ -12,6 +13,7 @@ export function notices() {
 /** @param {Notice} first */
 function notice({ tone, title }) {
   const detail = h("span");
+  let shown = "";
   return {
     element: h(
       "div",
@@ -20,6 +22,9 @@ function notice({ tone, title }) {
       h("p", {}, h("strong", {}, title), " ", detail),
     ),
     /** @param {Notice} now */
-    update: ({ text }) => setText(detail, text),
+    update({ text }) {
+      if (text !== shown) detail.replaceChildren(...prose(text));
+      shown = text;
+    },
   };
 }

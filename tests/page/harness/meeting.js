@@ -31,6 +31,6 @@ export async function showScripted(page, daemon, snapshot) {
     send(snapshot);
   });
   await page.goto(`${daemon.url}#/streams/scripted`);
-  await page.getByRole("slider").waitFor();
+  await page.getByText("Speaking now").waitFor();
   return (...events) => send(...events);
 }
