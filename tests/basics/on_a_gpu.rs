@@ -6,12 +6,8 @@ fn has_gpu() -> bool {
     let Err(error) = kernels::cuda::gpus() else { return true };
     assert!(std::env::var("DIARIZED_REQUIRE_GPU").as_deref() != Ok("1"), "{error}");
     // Written past the test runner, which hides what a passing test prints.
-    writeln!(
-        std::io::stderr(),
-        "skipped, for want of a GPU: {}",
-        thread::current().name().unwrap()
-    )
-    .unwrap();
+    let note = format!("skipped, for want of a GPU: {}\n", thread::current().name().unwrap());
+    std::io::stderr().write_all(note.as_bytes()).unwrap();
     false
 }
 

@@ -40,6 +40,8 @@ pub fn diarized() -> Command {
         command.env_remove(name);
     }
     command.env("DIARIZED_MODELS", fetched("models")).env("DIARIZED_DEVICE", "cpu");
+    // Nothing can be made there, so the caller's remembered voices are neither read nor changed.
+    command.env("DIARIZED_STATE_DIR", "/proc/diarized");
     command
 }
 
