@@ -40,10 +40,13 @@ pub(super) async fn open(
         let attached = async {
             let Query(options) = options?;
             let streams = app.streams_when_ready().await?;
-            Ok((streams.attach(Request::new(id.clone(), options)).await?, streams))
+            let (sender, subscription) = streams.attach(Request::new(id.clone(), options)).await?;
+            // Any number of senders could come back to a stream that has ended.
+            let place = subscription.stream().has_ended().then(|| socket::subscriber_place(&app));
+            Ok((streams, sender, subscription, place.transpose()?))
         };
         match attached.await {
-            Ok(((sender, subscription), streams)) => {
+            Ok((streams, sender, subscription, _place)) => {
                 let feed = Feed::new(&app, streams, subscription.stream().clone(), sender);
                 socket::converse(&app, socket, &subscription, feed).await;
             }

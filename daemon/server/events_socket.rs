@@ -15,7 +15,7 @@ use super::{
     extract::{Id, NoOptions, Query},
     socket::{self, Reader, Upgrade},
 };
-use crate::protocol::{Code, Problem, StreamId};
+use crate::protocol::{Problem, StreamId};
 
 /// Room for the keep-alive messages that some clients send.
 const MAX_FRAME: usize = 64 << 10;
@@ -34,11 +34,9 @@ pub(super) async fn open(
 }
 
 async fn serve(app: &App, mut socket: WebSocket, id: &StreamId) {
-    let Ok(_place) = app.subscriber_places.try_acquire() else {
-        let limit = app.config.limits.subscribers.get();
-        let message =
-            format!("{limit} subscribers are connected (limits.subscribers); try again later");
-        return socket::refuse(app, socket, Some(id), Problem::new(Code::Full, message)).await;
+    let _place = match socket::subscriber_place(app) {
+        Ok(place) => place,
+        Err(problem) => return socket::refuse(app, socket, Some(id), problem).await,
     };
     let mut subscribed =
         std::pin::pin!(async { app.streams_when_ready().await?.subscribe(id).await });

@@ -10,7 +10,10 @@ use axum::{
     response::Response,
 };
 use futures_util::{Sink, SinkExt, Stream, StreamExt};
-use tokio::time::{Instant, Interval, interval_at, sleep, timeout};
+use tokio::{
+    sync::{Semaphore, SemaphorePermit},
+    time::{Instant, Interval, interval_at, sleep, timeout},
+};
 use tokio_tungstenite::tungstenite;
 
 use super::App;
@@ -19,8 +22,12 @@ use crate::{
     stream::Subscription,
 };
 
-/// How long a client has to read the last frames and answer the close.
+/// How long a client has to read an error and answer the close.
 const LINGER: Duration = Duration::from_secs(30);
+/// Such a socket counts towards no limit and may still hold a frame, so only this many at a time
+/// get more than a moment.
+static LINGERING: Semaphore = Semaphore::const_new(16);
+const MOMENT: Duration = Duration::from_secs(1);
 /// Pings keep proxies from closing a quiet socket, and let TCP find a peer that has vanished.
 const PING_EVERY: Duration = Duration::from_secs(20);
 /// The library's default of 128 KiB, cleared before each read, is dear with thousands of sockets.
@@ -53,12 +60,27 @@ pub(super) async fn refuse(
     id: Option<&StreamId>,
     problem: Problem,
 ) {
-    let closed = async {
-        if close(app, &mut socket, id, Err(problem)).await.is_ok() {
-            while let Ok(Some(_)) = next_data(&mut socket).await {}
-        }
-    };
-    let _ = timeout(LINGER, closed).await;
+    let _ = timeout(MOMENT, close(app, &mut socket, id, Err(problem))).await;
+    match LINGERING.try_acquire() {
+        Ok(_place) => drop(timeout(LINGER, discard(&mut socket)).await),
+        Err(_) => sleep(MOMENT).await,
+    }
+}
+
+/// Reads until the client closes. Closing with its frames unread would reset the connection, and
+/// might take the error with it.
+async fn discard(frames: &mut (impl Stream<Item = Result<Message, axum::Error>> + Unpin)) {
+    while let Ok(Some(_)) = next_data(frames).await {}
+}
+
+/// Counts a socket that only listens, for as long as the result is held.
+pub(super) fn subscriber_place(app: &App) -> Result<SemaphorePermit<'_>, Problem> {
+    app.subscriber_places.try_acquire().map_err(|_| {
+        let limit = app.config.limits.subscribers.get();
+        let message =
+            format!("{limit} subscribers are connected (limits.subscribers); try again later");
+        Problem::new(Code::Full, message)
+    })
 }
 
 pub(super) fn ping_timer() -> Interval {
@@ -118,21 +140,20 @@ pub(super) async fn converse(
         .inspect_err(|problem| subscription.close(problem));
         reader.finish().await;
         if refused.is_err() {
-            while let Ok(Some(_)) = next_data(&mut frames).await {}
-            // After a frame that could not be read, closing resets the connection: let the error get there first.
-            sleep(Duration::from_secs(1)).await;
+            discard(&mut frames).await;
+            // Nothing can be read past a frame that is too large: let the error get there first.
+            sleep(MOMENT).await;
         }
     };
     let write = async {
-        match pass_on(app, &mut sink, subscription).await {
-            Ok(()) => sleep(LINGER).await,
-            // The client is gone, but audio that it sent may still be unread.
-            Err(_) => pending().await,
-        }
+        let _ = pass_on(app, &mut sink, subscription).await;
+        // The client may read the end much later. If it is gone, its audio may still be unread.
+        pending().await
     };
     let abandoned = async {
         subscription.abandoned().await;
-        sleep(LINGER).await;
+        let place = LINGERING.try_acquire();
+        sleep(if place.is_ok() { LINGER } else { MOMENT }).await;
     };
     tokio::select! {
         () = read => {}
@@ -140,7 +161,7 @@ pub(super) async fn converse(
         () = abandoned => {}
     }
     // Answers the client's close.
-    let _ = timeout(Duration::from_secs(1), sink.flush()).await;
+    let _ = timeout(MOMENT, sink.flush()).await;
 }
 
 async fn pass_on<S: Sink<Message> + Unpin>(
