@@ -16,7 +16,9 @@ use super::{
     tape::{Next, Saved, Tape},
 };
 use crate::{
+    cli::playback::clock,
     config::Token,
+    diarize::Millis,
     protocol::{EndReason, Event, Message, Problem, Requested},
 };
 
@@ -26,8 +28,10 @@ const QUIET_AT_MOST: Duration = Duration::from_secs(45);
 pub enum Failure {
     /// No socket could be opened.
     Unreachable(String),
-    /// The socket dropped, or the daemon said to try again.
-    Passing(String),
+    /// The socket dropped, or was closed without an error.
+    Dropped(String),
+    /// The daemon sent an error.
+    Refused(Problem),
     Final(anyhow::Error),
 }
 
@@ -51,7 +55,6 @@ pub struct Client {
 impl Client {
     /// Returns `Ok` once the stream has ended.
     pub async fn connect_and_play(&mut self) -> Result<(), Failure> {
-        self.options.resume = self.connections > 0;
         self.url.set_query(Some(&serde_urlencoded::to_string(self.options)?));
         let mut request = self.url.as_str().into_client_request()?;
         if let Some(token) = &self.token {
@@ -67,6 +70,11 @@ impl Client {
             return Err(anyhow!("the daemon did not begin with a snapshot").into());
         };
         self.connections += 1;
+        if self.options.resume {
+            self.show
+                .note(&format!("going on from {}", clock(Millis::from_seconds(snapshot.received))));
+        }
+        self.options.resume = true;
         self.tape.seek(snapshot.received);
 
         let saved = Saved::default();
@@ -74,14 +82,7 @@ impl Client {
             loop {
                 match next_event(&mut frames, &self.show).await? {
                     Event::Progress { received, saved: time, .. } => saved.note(time, received),
-                    Event::Ended { reason: EndReason::End, .. } => return Ok(()),
-                    Event::Ended { reason, .. } => {
-                        return Err(anyhow!(
-                            "the stream ended early: {}",
-                            serde_json::to_value(reason)?
-                        )
-                        .into());
-                    }
+                    Event::Ended { reason, .. } => return Ok(reason),
                     _ => {}
                 }
             }
@@ -90,12 +91,19 @@ impl Client {
             play(&mut self.tape, &saved, &mut sink).await?;
             pending().await
         };
-        let outcome = tokio::select! {
+        let outcome: Result<_, Failure> = tokio::select! {
             outcome = listen => outcome,
             outcome = speak => outcome,
         };
         let _ = timeout(Duration::from_secs(1), sink.close()).await;
-        outcome
+        let cause = match outcome? {
+            EndReason::End if self.tape.ran_out() => return Ok(()),
+            EndReason::End => "another sender ended it",
+            EndReason::Timeout => "the daemon heard nothing for too long",
+            EndReason::Deleted => "it was deleted",
+            EndReason::Fault => "the daemon failed on it",
+        };
+        Err(anyhow!("the stream ended before the recording did: {cause}").into())
     }
 }
 
@@ -130,20 +138,17 @@ async fn next_event(
         let text = match timeout(QUIET_AT_MOST, frames.next()).await {
             Ok(Some(Ok(Frame::Text(text)))) => text,
             Ok(Some(Ok(Frame::Close(Some(close))))) => {
-                return Err(Failure::Passing(format!("the daemon closed the socket: {close}")));
+                return Err(Failure::Dropped(format!("the daemon closed the socket: {close}")));
             }
             Ok(Some(Ok(_))) => continue,
             Ok(Some(Err(_)) | None) | Err(_) => {
-                return Err(Failure::Passing("the connection dropped".into()));
+                return Err(Failure::Dropped("the connection dropped".into()));
             }
         };
         let event = serde_json::from_str(&text).ok();
         show.event(&text, event.as_ref())?;
         match event {
-            Some(Event::Error(problem)) if problem.code.close_code() == 1008 => {
-                return Err(problem.into());
-            }
-            Some(Event::Error(problem)) => return Err(Failure::Passing(problem.message)),
+            Some(Event::Error(problem)) => return Err(Failure::Refused(problem)),
             Some(event) => return Ok(event),
             None => {}
         }

@@ -9,7 +9,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use anyhow::{Context, bail};
+use anyhow::{bail, ensure};
 use url::Url;
 
 use self::{
@@ -21,7 +21,7 @@ use super::{args::StreamArgs, playback::Playback};
 use crate::{
     audio::Encoding,
     config::Token,
-    protocol::{Requested, StreamId},
+    protocol::{Code, Requested, StreamId},
 };
 
 /// As long as a daemon keeps a stream waiting by default.
@@ -59,7 +59,7 @@ fn daemon_url(text: &str) -> anyhow::Result<Url> {
         _ => bail!("expected an address such as ws://127.0.0.1:7007"),
     };
     let mut url = Url::parse(&format!("{scheme}://{rest}"))?;
-    anyhow::ensure!(url.query().is_none(), "give the daemon's address without a query");
+    ensure!(url.query().is_none(), "give the daemon's address without a query");
     url.set_fragment(None);
     Ok(url)
 }
@@ -76,7 +76,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         id.as_str(),
         "audio",
     ]);
-    let mut client = Client {
+    let client = Client {
         url,
         token: Token::find(args.token_file.as_deref(), None)?,
         options: Requested {
@@ -89,30 +89,48 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         tape: Tape::new(playback, args.fast),
         connections: 0,
     };
+    play_to_the_end(client, &args.to).await
+}
 
-    let (mut failing_since, mut connections) = (Instant::now(), 0);
+/// Opens one socket after another, until the stream has ended or trying again is of no use.
+async fn play_to_the_end(mut client: Client, daemon: &Url) -> anyhow::Result<()> {
+    let (mut failing_since, mut has_dropped) = (None, false);
     loop {
+        let connections = client.connections;
         let cause = match client.connect_and_play().await {
             Ok(()) => return Ok(()),
             Err(Failure::Final(error)) => return Err(error),
-            Err(Failure::Unreachable(cause)) if client.connections == 0 => {
-                bail!(
-                    "cannot reach a daemon at {}: {cause}\n  Start one with `diarized serve`, or say where with --to.",
-                    args.to
-                )
+            Err(Failure::Unreachable(cause)) if failing_since.is_none() => bail!(
+                "cannot reach a daemon at {daemon}: {cause}\n  Start one with `diarized serve`, or say where with --to."
+            ),
+            Err(Failure::Unreachable(cause)) => cause,
+            Err(Failure::Dropped(cause)) => {
+                has_dropped = true;
+                cause
             }
-            Err(Failure::Unreachable(cause) | Failure::Passing(cause)) => cause,
+            Err(Failure::Refused(problem)) => {
+                match problem.code {
+                    // Our own first socket, which dropped before its snapshot, still looks open.
+                    Code::StreamBusy if has_dropped && client.connections == 0 => {
+                        client.options.resume = true
+                    }
+                    // The daemon crashed before it had saved the stream at all.
+                    Code::NotFound if client.tape.is_whole() => client.options.resume = false,
+                    code if code.close_code() == 1008 => return Err(problem.into()),
+                    _ => {}
+                }
+                problem.message
+            }
         };
-        if connections != client.connections + 1 {
-            (failing_since, connections) = (Instant::now(), client.connections + 1);
+        // A socket that got its snapshot ended the last spell of failures.
+        failing_since.take_if(|_| client.connections > connections);
+        let since = failing_since.get_or_insert_with(|| {
             client.show.note(&format!("{cause}; trying again"));
-        }
-        let failing_for = failing_since.elapsed();
-        (failing_for < KEEP_TRYING)
-            .then_some(())
-            .with_context(|| format!("gave up after {KEEP_TRYING:?}: {cause}"))?;
+            Instant::now()
+        });
+        ensure!(since.elapsed() < KEEP_TRYING, "gave up after {KEEP_TRYING:?}: {cause}");
         tokio::time::sleep(
-            (failing_for / 2).clamp(Duration::from_millis(100), Duration::from_secs(2)),
+            (since.elapsed() / 2).clamp(Duration::from_millis(100), Duration::from_secs(2)),
         )
         .await;
     }

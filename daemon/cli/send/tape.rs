@@ -47,11 +47,30 @@ pub struct Tape {
     kept: VecDeque<f32>,
     kept_from: u64,
     position: u64,
+    ran_out: bool,
 }
 
 impl Tape {
     pub fn new(playback: Playback, fast: bool) -> Self {
-        Self { playback, fast, began: None, kept: VecDeque::new(), kept_from: 0, position: 0 }
+        Self {
+            playback,
+            fast,
+            began: None,
+            kept: VecDeque::new(),
+            kept_from: 0,
+            position: 0,
+            ran_out: false,
+        }
+    }
+
+    /// Whether the stream could be sent again from its very beginning.
+    pub fn is_whole(&self) -> bool {
+        self.kept_from == 0
+    }
+
+    /// Whether the recording's end has been reached.
+    pub fn ran_out(&self) -> bool {
+        self.ran_out
     }
 
     /// Goes on from what the daemon has received. The first time, the recording begins there.
@@ -86,6 +105,7 @@ impl Tape {
         }
         let end = wanted.min(self.kept.len());
         if end <= start {
+            self.ran_out = true;
             return Ok(Next::End);
         }
         if let Some((at, origin)) = self.began.filter(|_| !self.fast) {
