@@ -1,6 +1,12 @@
 //! What these scenarios share.
 
-use std::path::Path;
+use std::{
+    fs::File,
+    path::Path,
+    process::{Child, Command},
+};
+
+use tempfile::TempDir;
 
 use crate::harness::*;
 
@@ -64,4 +70,79 @@ pub fn on_disk(directory: &Path, bytes: &[u8]) -> bool {
         let content = std::fs::read(entry.unwrap().path()).unwrap_or_default();
         content.windows(bytes.len()).any(|window| window == bytes)
     })
+}
+
+/// The daemon's memory of this kind, such as `VmRSS`, in bytes.
+pub fn memory(daemon: &Daemon, kind: &str) -> u64 {
+    let status = std::fs::read_to_string(format!("/proc/{}/status", daemon.pid())).unwrap();
+    let line = status.lines().find(|line| line.starts_with(kind)).unwrap();
+    line.split_whitespace().nth(1).unwrap().parse::<u64>().unwrap() << 10
+}
+
+/// How many windows have gone through the networks.
+pub fn hops(daemon: &Daemon) -> u64 {
+    daemon.get("/v1/status").json()["engine"]["hops"].as_u64().unwrap()
+}
+
+/// A running `diarized send`, which is killed if dropped.
+pub struct Player {
+    child: Child,
+    folder: TempDir,
+}
+
+impl Player {
+    /// Plays `audio`, in the default format, as fast as the daemon at `to` takes it.
+    pub fn start(
+        to: &str,
+        id: &str,
+        audio: &[u8],
+        adjust: impl FnOnce(&mut Command) -> &mut Command,
+    ) -> Self {
+        let folder = TempDir::new().unwrap();
+        let file = |name| folder.path().join(name);
+        let header = b"RIFF\xff\xff\xff\xffWAVEfmt \x10\0\0\0\x01\0\x01\0\x80\x3e\0\0\0\x7d\0\0\x02\0\x10\0data";
+        std::fs::write(
+            file("a.wav"),
+            [header, &(audio.len() as u32).to_le_bytes()[..], audio].concat(),
+        )
+        .unwrap();
+        let mut command = diarized();
+        command
+            .arg("send")
+            .arg(file("a.wav"))
+            .args(["--to", to, "--stream", id, "--fast", "--format", "json"]);
+        command
+            .stdout(File::create(file("events")).unwrap())
+            .stderr(File::create(file("log")).unwrap());
+        Self { child: adjust(&mut command).spawn().unwrap(), folder }
+    }
+
+    pub fn has_exited(&mut self) -> bool {
+        self.child.try_wait().unwrap().is_some()
+    }
+
+    pub fn log(&self) -> String {
+        std::fs::read_to_string(self.folder.path().join("log")).unwrap()
+    }
+
+    /// The events printed so far.
+    pub fn events(&self) -> Vec<Value> {
+        let events = std::fs::read_to_string(self.folder.path().join("events")).unwrap();
+        events.lines().map_while(|line| serde_json::from_str(line).ok()).collect()
+    }
+
+    /// Waits for it to exit, and checks how.
+    #[track_caller]
+    pub fn exits(&mut self, code: i32) -> &Self {
+        let status = eventually("send to exit", || self.child.try_wait().unwrap());
+        assert_eq!(status.code(), Some(code), "{}", self.log());
+        self
+    }
+}
+
+impl Drop for Player {
+    fn drop(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
 }

@@ -1,0 +1,71 @@
+use std::sync::mpsc;
+
+use super::{helpers::*, rig::*};
+use crate::harness::*;
+
+#[test]
+fn a_live_hop_goes_before_every_backlog() {
+    const UPLOADS: usize = 24;
+    const LIVE: f32 = 0.75;
+    // The device does a window only when the test takes its mark.
+    let (done, marks) = mpsc::sync_channel(0);
+    let state = tempfile::tempdir().unwrap();
+    let rig = Rig::start(state.path(), move |audio| {
+        let _ = done.send(audio[0]);
+        Deed::Repeat
+    });
+    let mut live = rig.socket("live/audio");
+    std::thread::scope(|scope| {
+        for index in 0..UPLOADS {
+            let mut upload = rig.socket(&format!("upload-{index}/audio"));
+            scope.spawn(move || {
+                upload.send(&marked_hop(0.25).repeat(120));
+                upload.end();
+            });
+        }
+        let mut windows_ahead = (1..=8).map(|hops| {
+            // After this the uploads are far ahead of the clock, and each has a window queued.
+            assert_eq!(marks.iter().take(UPLOADS * 12).count(), UPLOADS * 12);
+            live.send(&marked_hop(LIVE));
+            eventually("the live hop to be taken in", || {
+                (rig.get("/v1/streams/live")?.json()["received"] == 0.5 * f64::from(hops))
+                    .then_some(())
+            });
+            marks.iter().position(|mark| mark == LIVE).unwrap()
+        });
+        // In one queue, all would be ahead. An upload's real-time share is live too, so on a
+        // machine that stalls, many may be ahead by right.
+        let went_first = windows_ahead.any(|ahead| ahead < UPLOADS / 2);
+        drop(marks);
+        assert!(went_first);
+    });
+}
+
+#[test]
+fn a_full_engine_refuses_new_streams_and_serves_the_running_ones() {
+    let daemon = Daemon::configured("limits = { refuse_when_busy = true, streams = 2000 }");
+    let open = |id: &str| {
+        let mut socket = daemon.socket(&format!("{id}/audio?latency=0.25"));
+        socket.read();
+        socket
+    };
+    let mut running = Vec::new();
+    let mut refused = loop {
+        match open(&format!("m{}", running.len())) {
+            socket if socket.events[0]["type"] == "snapshot" => running.push(socket),
+            socket => break socket,
+        }
+    };
+    assert!(refused.refusal("full", 1013).contains("would delay the running ones"));
+    let engine = &daemon.get("/v1/status").json()["engine"];
+    assert!(
+        running.len() == 1 || number(&engine["demand"]) < number(&engine["capacity"]),
+        "{engine}"
+    );
+
+    // A sender that comes back is no new stream.
+    let mut back = daemon.socket("m0/audio?latency=0.25&resume=true");
+    back.send(&first_voice()[..3 * SECOND / 2]);
+    assert!(!final_turns(&back.end()).is_empty());
+    assert_eq!(open("next").events[0]["type"], "snapshot");
+}
