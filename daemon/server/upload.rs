@@ -3,13 +3,16 @@
 use std::{sync::Arc, time::Duration};
 
 use axum::{
-    body::Bytes,
+    body::{BodyDataStream, Bytes},
     extract::{FromRequest, Request},
     http::header,
 };
 use futures_util::StreamExt;
 use serde::de::DeserializeOwned;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::{
+    sync::{OwnedSemaphorePermit, Semaphore},
+    time::timeout,
+};
 
 use super::App;
 use crate::{
@@ -23,6 +26,9 @@ const LARGEST_AT_ONCE: usize = 4;
 const JOBS_AT_ONCE: usize = 2;
 /// A client that sends nothing of its body for this long has gone.
 const STALL: Duration = Duration::from_secs(30);
+/// How long the rest of a refused body is read and dropped. Most clients send all before they read,
+/// and would see a reset connection instead of the refusal.
+const DISCARD: Duration = Duration::from_secs(3);
 /// A body up to this size takes about a millisecond to parse.
 const SMALL: usize = 128 << 10;
 
@@ -101,38 +107,51 @@ impl FromRequest<Arc<App>> for Upload {
     type Rejection = Problem;
 
     async fn from_request(request: Request, app: &Arc<App>) -> Result<Self, Problem> {
-        let limit = app.config.limits.body_bytes.get();
-        let too_large = || {
-            let message = format!("the body is over {limit} bytes (limits.body_bytes)");
-            Problem::new(Code::TooLarge, message)
-        };
+        let (limit, headers) = (app.config.limits.body_bytes.get(), request.headers());
+        let declared = headers.get(header::CONTENT_LENGTH);
+        if headers.contains_key(header::EXPECT)
+            && declared.and_then(|length| length.to_str().ok()?.parse().ok()) > Some(limit)
+        {
+            return Err(too_large(limit));
+        }
+        let mut chunks = request.into_body().into_data_stream();
+        let upload = Self::read(&mut chunks, limit, &app.uploads.bytes).await;
+        if upload.is_err() {
+            let _ =
+                timeout(DISCARD, async { while let Some(Ok(_)) = chunks.next().await {} }).await;
+        }
+        upload
+    }
+}
+
+fn too_large(limit: usize) -> Problem {
+    Problem::new(Code::TooLarge, format!("the body is over {limit} bytes (limits.body_bytes)"))
+}
+
+impl Upload {
+    async fn read(
+        chunks: &mut BodyDataStream,
+        limit: usize,
+        memory: &Arc<Semaphore>,
+    ) -> Result<Self, Problem> {
         let take = |bytes: usize| {
-            app.uploads.bytes.clone().try_acquire_many_owned(bytes as u32).map_err(|_| {
+            memory.clone().try_acquire_many_owned(bytes as u32).map_err(|_| {
                 Problem::new(Code::Full, "other uploads fill the memory for them; try again later")
             })
         };
-        let declared = request.headers().get(header::CONTENT_LENGTH);
-        if declared.and_then(|length| length.to_str().ok()?.parse().ok()) > Some(limit) {
-            return Err(too_large());
-        }
+        let stalled = |_| Problem::bad_request("the rest of the body did not come");
         let mut upload = Self { bytes: Vec::new(), share: take(0)? };
-        let mut chunks = request.into_body().into_data_stream();
-        while let Some(chunk) = tokio::time::timeout(STALL, chunks.next())
-            .await
-            .map_err(|_| Problem::bad_request("the rest of the body did not come"))?
-        {
+        while let Some(chunk) = timeout(STALL, chunks.next()).await.map_err(stalled)? {
             let chunk = chunk.map_err(|error| Problem::bad_request(format!("body: {error}")))?;
             if upload.bytes.len() + chunk.len() > limit {
-                return Err(too_large());
+                return Err(too_large(limit));
             }
             upload.share.merge(take(chunk.len())?);
             upload.bytes.extend_from_slice(&chunk);
         }
         Ok(upload)
     }
-}
 
-impl Upload {
     /// The text of a body that has no reason to be large.
     pub fn small_text(&self) -> Result<String, Problem> {
         if self.bytes.len() > SMALL {

@@ -18,7 +18,9 @@ pub(super) fn vtt(cues: &[Line]) -> String {
     let mut file = String::from("WEBVTT\n\n");
     for (index, cue) in cues.iter().enumerate() {
         let who = escape(&cue.who());
-        let voice = cue.speaker.map(|_| format!("<v {who}>")).unwrap_or_default();
+        // ffmpeg leaks these characters from a span into the text.
+        let spanned = cue.speaker.is_some() && !who.contains(['&', '{', '}', '\\']);
+        let voice = if spanned { format!("<v {who}>") } else { String::new() };
         file += &format!("{}\n{voice}{who}: {}\n\n", times(cues, index, '.'), escape(&cue.text));
     }
     file

@@ -193,6 +193,11 @@ fn words_are_joined_as_their_script_and_transcriber_mean_them() {
 #[test]
 fn subtitles_are_cut_to_size_and_keep_markup_as_text() {
     let mut turns = turns(&[(1, 0.0, 19.0)]);
+    assert!(
+        write(list(&[("a", 1.0, 2.0)]), &turns, Format::Vtt)
+            .unwrap()
+            .ends_with("\n<v S1>S1: a\n\n")
+    );
     turns.names.insert(SpeakerId(1), "A & \"B\" <3".parse().unwrap());
     let words =
         list(&[("<i>", 1.0, 1.5), ("-->", 1.5, 2.0), ("x", 9.0, 9.0), ("y", 3725.0, 3726.0)]);
@@ -200,8 +205,8 @@ fn subtitles_are_cut_to_size_and_keep_markup_as_text() {
     assert_eq!(
         write(&words, &turns, Format::Vtt).unwrap(),
         format!(
-            "WEBVTT\n\n00:00:01.000 --> 00:00:02.000\n<v {who}>{who}: &lt;i&gt; --&gt;\n\n\
-             00:00:09.000 --> 00:00:09.300\n<v {who}>{who}: x\n\n01:02:05.000 --> 01:02:06.000\n?: y\n\n"
+            "WEBVTT\n\n00:00:01.000 --> 00:00:02.000\n{who}: &lt;i&gt; --&gt;\n\n\
+             00:00:09.000 --> 00:00:09.300\n{who}: x\n\n01:02:05.000 --> 01:02:06.000\n?: y\n\n"
         )
     );
     let srt = write(&words, &turns, Format::Srt).unwrap();
