@@ -1,1 +1,120 @@
 //! Words, names, voices and other people's clients.
+
+mod a_bad_state_directory_stops_only_voices;
+mod a_deleted_voice_is_gone;
+mod a_name_reaches_every_subscriber;
+mod a_remembered_voice_is_named_in_a_later_stream;
+mod a_voice_is_enrolled_and_exported;
+mod captions_come_from_a_file_and_a_microphone;
+mod diarts_own_client_gets_labels;
+mod odd_names_stay_text;
+mod the_openapi_document_is_true;
+mod the_shortest_clients_work;
+mod uploads_are_bounded;
+mod voices_are_whole_after_a_kill;
+mod words_get_the_right_speaker;
+mod words_wait_for_labels;
+
+use std::{
+    fs::{self, File},
+    ops::Range,
+    process::{Child, Command},
+};
+
+use tempfile::NamedTempFile;
+
+use crate::harness::*;
+
+/// Where each of the call's two people speaks alone, in seconds.
+const DIANE: Range<f64> = 10.9..14.5;
+const SHEILA: Range<f64> = 21.8..27.8;
+
+impl Daemon {
+    fn send_json(&self, method: &str, path: &str, body: impl ToString) -> Reply {
+        self.request(method, path, &[], body.to_string().as_bytes())
+    }
+
+    fn put_recording(&self, name: &str, seconds: Range<f64>) -> Reply {
+        self.request("PUT", &voice_path(name), &[], &call_as(seconds, "-f flac"))
+    }
+
+    fn voice_names(&self) -> Vec<String> {
+        let voices = self.get("/v1/voices").json();
+        let name = |voice: &Value| voice["name"].as_str().unwrap().to_owned();
+        voices["voices"].as_array().unwrap().iter().map(name).collect()
+    }
+
+    /// The names that a new stream of these seconds of the call ends up with.
+    fn recognises(&self, seconds: Range<f64>) -> Value {
+        self.label("later/audio", &s16le(&call(seconds)));
+        self.get("/v1/streams/later/turns").json()["names"].take()
+    }
+}
+
+fn voice_path(name: &str) -> String {
+    format!("/v1/voices/{}", name.bytes().map(|byte| format!("%{byte:02X}")).collect::<String>())
+}
+
+/// An export of nobody's voice, which differs from seed to seed.
+fn made_up_voice(seed: usize) -> Value {
+    let raw = Vec::from_iter((0..192).map(|n| ((seed * 192 + n).pow(2) as f64).sin()));
+    let length = raw.iter().map(|x| x * x).sum::<f64>().sqrt();
+    let embedding = Vec::from_iter(raw.iter().map(|x| (x / length) as f32));
+    json!({"format": 1, "name": "x", "embedder": "campplus", "stored_at": 0, "embedding": embedding})
+}
+
+/// Python with the tests' packages, in `examples/`.
+fn python() -> Command {
+    let mut python = Command::new(fetched("venv/bin/python"));
+    python.current_dir(checkout("examples")).env_remove("DIARIZED_TOKEN");
+    // Compiling Transformers afresh each time would triple its start.
+    python.env_remove("PYTHONDONTWRITEBYTECODE");
+    python.env("OMP_NUM_THREADS", "1").env("PYTHONUNBUFFERED", "1").env("no_proxy", "127.0.0.1");
+    python
+}
+
+/// A client that runs beside the test. Killed when dropped.
+struct Running {
+    child: Child,
+    output: NamedTempFile,
+    log: NamedTempFile,
+}
+
+impl Running {
+    fn start(command: &mut Command) -> Self {
+        let [output, log] = [(); 2].map(|()| NamedTempFile::new().unwrap());
+        command.stdout(File::create(&output).unwrap()).stderr(File::create(&log).unwrap());
+        Self { child: command.spawn().unwrap(), output, log }
+    }
+
+    fn output(&self) -> String {
+        fs::read_to_string(&self.output).unwrap()
+    }
+
+    fn log(&self) -> String {
+        fs::read_to_string(&self.log).unwrap()
+    }
+
+    /// Waits for something that must happen while it runs.
+    fn until(&mut self, what: &str, check: impl Fn(&Self) -> bool) {
+        eventually(what, || {
+            assert!(self.child.try_wait().unwrap().is_none(), "it exited before {what}");
+            check(self).then_some(())
+        });
+    }
+
+    /// Waits for it to succeed, and returns its output.
+    fn finish(&mut self) -> String {
+        assert!(eventually("the client to exit", || self.child.try_wait().unwrap()).success());
+        self.output()
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        let _ = self.child.kill().and_then(|()| self.child.wait());
+        if std::thread::panicking() {
+            eprintln!("the client's output:\n{}\nand its log:\n{}", self.output(), self.log());
+        }
+    }
+}

@@ -1,0 +1,73 @@
+use super::*;
+
+fn captions(daemon: &Daemon) -> Command {
+    let mut captions = python();
+    captions.args(["captions.py", "--model", "openai/whisper-tiny", "--language", "en"]);
+    captions.args(["--stream", "s", "--daemon", &format!("http://{}", daemon.address)]);
+    captions
+}
+
+fn received(daemon: &Daemon) -> f64 {
+    daemon.get("/v1/streams").json()["streams"][0]["received"].as_f64().unwrap_or_default()
+}
+
+/// Who is shown as saying this word.
+fn who_says<'a>(output: &'a str, word: &str) -> &'a str {
+    let line = output.lines().find(|line| line.contains(word));
+    line.unwrap_or_else(|| panic!("no {word} in {output}")).split_once(": ").unwrap().0
+}
+
+#[test]
+fn from_a_file_with_a_remembered_name_and_across_a_crash_of_the_daemon() {
+    let mut daemon = Daemon::start();
+    daemon.put_recording("Sheila", SHEILA).json();
+    let file = NamedTempFile::new().unwrap();
+    fs::write(&file, call_as(10.9..21.6, "-f flac")).unwrap();
+    let mut client = Running::start(captions(&daemon).arg(file.path()));
+    client.until("some audio", |_| received(&daemon) > 2.0);
+    daemon.signal("KILL");
+    daemon.restart();
+
+    let output = client.finish();
+    assert!(client.log().contains("lost the daemon"));
+    assert_eq!([who_says(&output, "Jersey"), who_says(&output, "Texas")], ["S1", "Sheila"]);
+    let report = daemon.get("/v1/streams/s").json();
+    assert_eq!((&report["state"], &report["received"]), (&json!("ended"), &json!(10.7)));
+}
+
+#[test]
+#[cfg(feature = "capture")]
+fn from_a_microphone_until_ctrl_c() {
+    use crate::machine::capture::sound_server::SoundServer;
+    let (daemon, sound) = (Daemon::start(), SoundServer::running());
+    let alsa = NamedTempFile::new().unwrap();
+    fs::write(&alsa, "pcm.default { type pulse device mic }").unwrap();
+    let mut command = captions(&daemon);
+    // With its home moved, Python would not find the model that is already downloaded.
+    sound.reach(&mut command).env("HOME", std::env::home_dir().unwrap());
+    let mut client = Running::start(command.env("ALSA_CONFIG_PATH", alsa.path()));
+    client.until("the microphone to open", |_| received(&daemon) > 0.0);
+    sound.play("room", &call(14.5..18.0));
+    client.until("a caption", |client| client.output().contains("Texas"));
+    succeeds(Command::new("sh").arg("-c").arg(format!("kill -INT {}", client.child.id())));
+    assert_eq!(who_says(&client.finish(), "Texas"), "S1");
+    assert_eq!(daemon.get("/v1/streams/s").json()["state"], "ended");
+}
+
+#[test]
+fn its_sender_keeps_the_clock_when_the_daemon_has_lost_the_stream() {
+    let mut daemon = Daemon::configured("state.save_streams = false");
+    let script = "import stream, sys\n\
+        s = stream.Stream(sys.argv[1], 's')\n\
+        s.send(bytes(64_000)); input(); s.send(b'\\1\\0' * 8_000); s.end(); s.done.wait()";
+    let mut sender = python();
+    sender.args(["-c", script, &format!("http://{}", daemon.address)]);
+    let mut client = Running::start(sender.stdin(std::process::Stdio::piped()));
+    client.until("some audio", |_| received(&daemon) == 2.0);
+    daemon.signal("KILL");
+    daemon.restart();
+    std::io::Write::write_all(client.child.stdin.as_mut().unwrap(), b"\n").unwrap();
+    client.finish();
+    assert!(client.log().contains("start afresh"));
+    assert_eq!(daemon.get("/v1/streams/s").json()["received"], 2.5);
+}
