@@ -1,0 +1,174 @@
+"""Counts how often remembered voices are recognised in other recordings, and strangers named.
+
+FOLDER holds recordings, each with an RTTM file of its name, in which one label is one person
+throughout. Every recording is sent to a daemon, and each of its people is remembered. Then each is
+sent again, to a daemon that holds the voices of the other recordings: one for each person, from
+the next recording by name that has them.
+"""
+
+import argparse
+import json
+import re
+import subprocess
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import median
+from typing import Any
+from urllib.error import HTTPError
+from urllib.parse import quote
+from urllib.request import Request, urlopen
+
+from websockets.sync.client import connect
+
+# Half a second of 16-bit samples: one hop.
+HOP_BYTES = 16_000
+
+
+@dataclass
+class Turn:
+    who: str
+    start: float
+    end: float
+
+    def shared(self, start: float, end: float) -> float:
+        return max(0.0, min(self.end, end) - max(self.start, start))
+
+
+class Daemon:
+    def __init__(self, address: str) -> None:
+        self.address = address
+
+    def ask(self, method: str, path: str, body: object = None) -> Any:
+        data = None if body is None else json.dumps(body).encode()
+        with urlopen(Request(f"http://{self.address}/v1{path}", data, method=method)) as reply:
+            return json.loads(reply.read() or "null")
+
+    def label(self, recording: Path) -> list[tuple[str, float]]:
+        """Sends it as the stream `s`. Returns each name with the second at which it was given."""
+        output = ["-f", "s16le", "-ar", "16000", "-ac", "1", "-"]
+        audio = subprocess.check_output(["ffmpeg", "-v", "error", "-i", recording, *output])
+        names, url = [], f"ws://{self.address}/v1/streams/s/audio?latency=1"
+        with connect(url, ping_interval=None) as socket:
+            events = map(json.loads, socket)
+            # A hop at a time, so that the time of a name is known whatever the machine's speed.
+            for end in range(HOP_BYTES, len(audio) + 1, HOP_BYTES):
+                socket.send(audio[end - HOP_BYTES : end])
+                seconds = end / HOP_BYTES / 2
+                for event in events:
+                    if event["type"] == "name":
+                        names.append((event["name"], seconds))
+                    if event["type"] == "progress" and event["labelled"] >= seconds - 0.5:
+                        break
+            socket.send('{"type":"end"}')
+            names += [
+                (e["name"], len(audio) / HOP_BYTES / 2) for e in events if e["type"] == "name"
+            ]
+        return names
+
+    def speakers(self, truth: list[Turn]) -> dict[str, tuple[str, float]]:
+        """For each speaker of the stream `s`, the person who says most of it, and how much."""
+        together: Counter[tuple[str, str]] = Counter()
+        for turn in self.ask("GET", "/streams/s/turns")["turns"]:
+            for real in truth:
+                together[turn["speaker"], real.who] += round(
+                    1e3 * real.shared(turn["start"], turn["end"])
+                )
+        return {who[0]: (who[1], ms / 1e3) for who, ms in reversed(together.most_common())}
+
+    def hold(self, voices: dict[str, Any]) -> None:
+        """Leaves it with just these voices."""
+        for voice in self.ask("GET", "/voices")["voices"]:
+            self.ask("DELETE", f"/voices/{quote(voice['name'])}")
+        for name, voice in voices.items():
+            self.ask("PUT", f"/voices/{quote(name)}", voice)
+
+
+@contextmanager
+def serve(binary: Path) -> Iterator[Daemon]:
+    with tempfile.TemporaryDirectory() as state, open(log := Path(state, "log"), "w") as stderr:
+        command = [str(binary), "serve", "--listen", "127.0.0.1:0", "--state-dir", state]
+        with subprocess.Popen(command, stderr=stderr) as process:
+            try:
+                while "ready on" not in log.read_text():
+                    if process.poll() is not None:
+                        raise SystemExit(log.read_text())
+                    time.sleep(0.1)
+                yield Daemon(re.findall(r"http://([^/]+)/", log.read_text())[0])
+            finally:
+                process.terminate()
+
+
+def read_rttm(path: Path) -> list[Turn]:
+    rows = [line.split() for line in path.read_text().splitlines() if line.strip()]
+    return [Turn(row[7], float(row[3]), float(row[3]) + float(row[4])) for row in rows]
+
+
+def remember(daemon: Daemon, recording: Path, truth: list[Turn]) -> dict[str, Any]:
+    """Each person's voice, from the speaker who has most of their speech, as a user would pick."""
+    daemon.hold({})
+    daemon.label(recording)
+    voices = {}
+    for speaker, (person, _) in sorted(daemon.speakers(truth).items(), key=lambda s: s[1][1]):
+        try:
+            naming = {"name": person, "remember": True}
+            daemon.ask("PATCH", f"/streams/s/speakers/{speaker}", naming)
+            voices[person] = daemon.ask("GET", f"/voices/{quote(person)}")
+        except HTTPError as error:
+            if error.code != 422:
+                raise
+    return voices
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--binary", type=Path, default=Path("target/release/diarized"))
+    args = parser.parse_args()
+    files = sorted(f for f in args.folder.iterdir() if f.suffix != ".rttm")
+    truths = {
+        f: read_rttm(f.with_suffix(".rttm")) for f in files if f.with_suffix(".rttm").exists()
+    }
+    files = list(truths)
+
+    print("| Recording | Voices held | Known people recognised | Strangers named | Wrong names |")
+    print("|---|---|---|---|---|")
+    delays: list[float] = []
+    with serve(args.binary) as daemon:
+        remembered = [remember(daemon, file, truths[file]) for file in files]
+        for index, file in enumerate(files):
+            others = reversed(remembered[index + 1 :] + remembered[:index])
+            voices = {name: voice for other in others for name, voice in other.items()}
+            daemon.hold(voices)
+            truth, first_named = truths[file], dict(reversed(daemon.label(file)))
+            names = daemon.ask("GET", "/streams/s/turns")["names"]
+            speakers = daemon.speakers(truth).items()
+            given = [
+                (person, names[speaker]) for speaker, (person, _) in speakers if speaker in names
+            ]
+            people = {turn.who for turn in truth}
+            known, strangers = people & set(voices), people - set(voices)
+            right = {person for person, name in given if name == person}
+            wrong = [person for person, name in given if name != person]
+            delays += [
+                sum(turn.shared(0, first_named[person]) for turn in truth if turn.who == person)
+                for person in right
+            ]
+            print(
+                f"| {file.stem} | {len(voices)} | {len(right)} of {len(known)} "
+                f"| {len(strangers & set(wrong))} of {len(strangers)} | {len(wrong)} |",
+                flush=True,
+            )
+    if delays:
+        print(
+            f"\nSeconds of a person's speech before their name: median {median(delays):.1f}, "
+            f"most {max(delays):.1f}; within 5 s for {sum(d <= 5 for d in delays)} of {len(delays)}"
+        )
+
+
+if __name__ == "__main__":
+    main()
