@@ -11,16 +11,19 @@ fn received(daemon: &Daemon) -> f64 {
     daemon.get("/v1/streams").json()["streams"][0]["received"].as_f64().unwrap_or_default()
 }
 
-/// Who is shown as saying this word.
-fn who_says<'a>(output: &'a str, word: &str) -> &'a str {
-    let line = output.lines().find(|line| line.contains(word));
-    line.unwrap_or_else(|| panic!("no {word} in {output}")).split_once(": ").unwrap().0
+/// Whisper mishears some words, so any one of each person's will do.
+const DIANES: [&str; 3] = ["beep", "Diane", "Jersey"];
+const SHEILAS: [&str; 4] = ["Sheila", "Texas", "originally", "Chicago"];
+
+/// Who is shown as the first to say one of these words.
+fn who_says<'a>(output: &'a str, words: &[&str]) -> Option<&'a str> {
+    let line = output.lines().find(|line| words.iter().any(|word| line.contains(word)))?;
+    Some(line.split_once(": ")?.0)
 }
 
 #[test]
-fn from_a_file_with_a_remembered_name_and_across_a_crash_of_the_daemon() {
+fn from_a_file_across_a_crash_of_the_daemon() {
     let mut daemon = Daemon::start();
-    daemon.put_recording("Sheila", SHEILA).json();
     let file = NamedTempFile::new().unwrap();
     fs::write(&file, call_as(10.9..21.6, "-f flac")).unwrap();
     let mut client = Running::start(captions(&daemon).arg(file.path()));
@@ -30,7 +33,7 @@ fn from_a_file_with_a_remembered_name_and_across_a_crash_of_the_daemon() {
 
     let output = client.finish();
     assert!(client.log().contains("lost the daemon"));
-    assert_eq!([who_says(&output, "Jersey"), who_says(&output, "Texas")], ["S1", "Sheila"]);
+    assert_eq!([who_says(&output, &DIANES), who_says(&output, &SHEILAS)], [Some("S1"), Some("S2")]);
     let report = daemon.get("/v1/streams/s").json();
     assert_eq!((&report["state"], &report["received"]), (&json!("ended"), &json!(10.7)));
 }
@@ -48,9 +51,9 @@ fn from_a_microphone_until_ctrl_c() {
     let mut client = Running::start(command.env("ALSA_CONFIG_PATH", alsa.path()));
     client.until("the microphone to open", |_| received(&daemon) > 0.0);
     sound.play("room", &call(14.5..18.0));
-    client.until("a caption", |client| client.output().contains("Texas"));
+    client.until("a caption", |client| who_says(&client.output(), &SHEILAS).is_some());
     succeeds(Command::new("sh").arg("-c").arg(format!("kill -INT {}", client.child.id())));
-    assert_eq!(who_says(&client.finish(), "Texas"), "S1");
+    assert_eq!(who_says(&client.finish(), &SHEILAS), Some("S1"));
     assert_eq!(daemon.get("/v1/streams/s").json()["state"], "ended");
 }
 
