@@ -4,15 +4,22 @@
 //! apart is that they sound the same from piece to piece, and that the segmentation hears one
 //! clear voice, in a slot of its own.
 
+use super::founded::Founded;
 use super::observation::{Piece, Window};
 use super::time::{Tick, seconds, ticks};
 use super::voice::Voice;
-use super::{Thresholds, vector};
+use super::{Settings, Thresholds, vector};
 
+/// A candidate that is near to a second speaker too owes some of its likeness to the room or line.
+const SHARED_LIKENESS: f32 = 0.2;
+/// The longer the speakers have had the floor, the likelier an odd voice is one of them laughing
+/// or whispering. A case loses up to this much, and half of it when they average so many seconds.
+const LATECOMER_COST: f32 = 0.25;
+const LATE_SECONDS: f32 = 20.0;
 /// What the case loses for each unit by which the candidate falls short of a steady voice.
 const UNSTEADY_COST: f32 = 0.5;
 /// What it loses if the segmentation takes it for somebody who spoke earlier in the window.
-const OLD_SLOT_COST: f32 = 0.15;
+const OLD_SLOT_COST: f32 = 0.2;
 /// What it loses for each unit of the segmentation's doubt about its pieces.
 const DOUBT_COST: f32 = 0.15;
 /// How steady a candidate is taken to be until a second piece has been compared with the first.
@@ -32,12 +39,13 @@ pub struct Candidate {
     first_heard: Tick,
     /// Whether two of its pieces share no speech.
     heard_twice: bool,
-    /// The best cosine of a piece to the run before it.
+    /// Its newest piece that brought new speech, and the best cosine from one such to the next.
+    last: Vec<f32>,
     steadiness: f32,
     /// The sums of its pieces' seconds, and of those times their doubt.
     piece_seconds: f32,
     doubt_seconds: f32,
-    /// How much its slot spoke before it, in seconds up to 1; the least of all its runs.
+    /// How much its slot spoke before its newest run, in seconds up to 1, and the least of the others.
     old_slot: f32,
     old_slot_before: f32,
 }
@@ -49,6 +57,7 @@ impl Candidate {
             since: piece.span.start,
             first_heard: piece.span.end,
             heard_twice: false,
+            last: piece.embedding.clone(),
             steadiness: PRESUMED_STEADINESS,
             piece_seconds: piece.seconds(),
             doubt_seconds: piece.seconds() * piece.doubt,
@@ -61,7 +70,8 @@ impl Candidate {
     pub fn extend(&mut self, piece: &Piece, window: &Window) {
         let (voice, new_seconds) = (Voice::of(piece), piece.seconds_from(self.voice.heard));
         if new_seconds > NEW_SECONDS {
-            self.steadiness = self.steadiness.max(self.voice.cosine(&voice));
+            self.steadiness = self.steadiness.max(vector::dot(&self.last, &piece.embedding));
+            self.last.clone_from(&piece.embedding);
         }
         self.heard_twice |= piece.span.start + SLACK >= self.first_heard;
         self.piece_seconds += piece.seconds();
@@ -81,10 +91,16 @@ impl Candidate {
             self.old_slot_before.min(earlier.old_slot).min(earlier.old_slot_before);
     }
 
-    /// The case for its being a new speaker, if its likeness to the nearest falls short of one
-    /// voice's by `shortfall`. That counts for more the longer it has spoken. Even odds are at 0.
-    pub fn case(&self, shortfall: f32, thresholds: &Thresholds) -> f32 {
-        shortfall * self.voice.seconds.sqrt()
+    /// The case for its being a new speaker. It rests on how far it falls short of the nearest
+    /// speaker's voice, which counts for more the longer it has spoken.
+    pub fn case(&self, founded: &Founded, settings: &Settings) -> f32 {
+        let thresholds = settings.thresholds;
+        let [nearest, second] = founded.nearest(&self.voice).map(|speaker| speaker.likeness);
+        let likeness = nearest - SHARED_LIKENESS * (second - thresholds.strangers);
+        let said: f32 = founded.voices().map(|(_, voice)| voice.seconds).sum();
+        let lateness = said / (said + LATE_SECONDS * founded.voices().len().max(1) as f32);
+        (settings.same_voice() - likeness) * self.voice.seconds.sqrt()
+            - LATECOMER_COST * lateness
             - UNSTEADY_COST * (thresholds.steady - self.steadiness).max(0.0)
             - OLD_SLOT_COST * self.old_slot.min(self.old_slot_before)
             - DOUBT_COST * self.doubt_seconds / self.piece_seconds

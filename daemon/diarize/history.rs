@@ -7,8 +7,9 @@ use super::lanes::{Lane, Recent};
 use super::observation::stretches;
 use super::spans::Spans;
 use super::speakers::Speakers;
-use super::time::{Tick, ticks};
+use super::time::{Tick, seconds, ticks};
 use super::vector::dot;
+use super::voice::Voice;
 use super::{Change, Millis, SpeakerId, Turn};
 
 /// Lanes kept: about ten minutes of speech, in under half a megabyte.
@@ -18,7 +19,7 @@ const MAX_LANES: usize = 1_500;
 const INERTIA: f32 = 0.02;
 /// The cosine that it costs to give two lanes that speak at once to one speaker, which amounts to
 /// saying that the segmentation heard an overlap where there was none.
-const CLASH: f32 = 0.4;
+const CLASH: f32 = 0.6;
 /// Changes this close together go out as one revision.
 const ONE_REVISION: Tick = ticks(2.0);
 
@@ -68,7 +69,7 @@ impl History {
         let mut changed = Vec::new();
         while let Some(block) = self.blocks.get_mut(self.settled).filter(|b| b.ticks.end <= until) {
             let before = block.masks();
-            if !before.keys().any(|&speaker| speakers.has_forgotten(speaker)) {
+            if !before.keys().any(|&speaker| speakers.founded().has_forgotten(speaker)) {
                 self.lanes -= block.lanes.len();
                 *block = Block::vote(block.ticks.clone(), recent);
                 self.lanes += block.lanes.len();
@@ -95,12 +96,24 @@ impl History {
         let mut changed = Vec::new();
         for block in self.blocks.range_mut(first..) {
             let before = block.masks();
-            if !before.keys().any(|&speaker| speakers.has_forgotten(speaker)) {
+            if !before.keys().any(|&speaker| speakers.founded().has_forgotten(speaker)) {
                 block.assign(speakers, &before);
                 changed.extend((block.masks() != before).then(|| block.ticks.clone()));
             }
         }
         self.revisions(&changed)
+    }
+
+    /// What a speaker has said alone, block by block.
+    pub fn speech_of(&self, speaker: SpeakerId) -> Vec<Voice> {
+        let alone = self.blocks.iter().filter_map(|block| match &*block.lanes {
+            [(lane, Some(id))] if *id == speaker => {
+                let seconds = seconds(lane.mask.count_ones().into());
+                Some(Voice::heard(lane.embedding.unpack(), seconds, block.ticks.end))
+            }
+            _ => None,
+        });
+        alone.filter(|voice| !voice.centroid.is_empty()).collect()
     }
 
     pub fn merge(&mut self, from: SpeakerId, into: SpeakerId) {

@@ -30,7 +30,9 @@ const TWO_SPEAK: f32 = 1.5;
 /// A pause up to this long does not end a turn, unless another speaks in it.
 const PAUSE: Tick = ticks(0.5);
 /// A piece's weight falls by e for each this many seconds between its speech and the lane's.
-const FADE: f32 = 0.4;
+const FADE: f32 = 0.5;
+/// The same for a block that less than a second has followed, whose pieces mostly lie before it.
+const FADE_AT_THE_EDGE: f32 = 0.35;
 /// The weight that is left to distant pieces: enough to name a scrap that has no piece of its own.
 const DISTANT: f32 = 0.002;
 /// The weight of a piece that holds overlapped speech.
@@ -72,16 +74,23 @@ impl Recent {
         self.windows.last().map(|window| window.ticks.end)
     }
 
+    /// A piece that runs up to `end`, with the newest window.
+    pub fn cut_off_at(&self, end: Tick) -> Option<(&Piece, &Window)> {
+        let piece = self.pieces.iter().rfind(|piece| piece.span.end + ticks(0.1) >= end)?;
+        Some((piece, self.windows.last()?))
+    }
+
     /// The lanes that speak in a block.
     pub fn lanes(&self, block: &Range<Tick>) -> Vec<Lane> {
         let Some(votes) = Votes::gather(&self.windows, block) else { return Vec::new() };
+        let fade = if votes.ticks.end - block.end < ticks(1.0) { FADE_AT_THE_EDGE } else { FADE };
         let masks = votes.speech(block).into_iter().enumerate().filter(|&(_, mask)| mask != 0);
         masks
             .map(|(lane, mask)| {
                 let middle = block.start + Tick::from(mask.trailing_zeros() + mask.ilog2()) / 2;
                 let mut sum = Vec::new();
                 for piece in &self.pieces {
-                    let weight = votes.share(lane, piece).powi(2) * weight(piece, middle);
+                    let weight = votes.share(lane, piece).powi(2) * weight(piece, middle, fade);
                     if weight > 1e-5 {
                         vector::add(&mut sum, weight, &piece.embedding);
                     }
@@ -93,11 +102,11 @@ impl Recent {
 }
 
 /// How much a piece says about who speaks at a tick.
-fn weight(piece: &Piece, tick: Tick) -> f32 {
+fn weight(piece: &Piece, tick: Tick, fade: f32) -> f32 {
     // The sum of |t - tick| over a stretch is the difference of this at its two ends.
     let integral = |t: Tick| seconds(t - tick) * seconds(t - tick).abs() / 2.0;
     let summed: f32 = piece.stretches().map(|s| integral(s.end) - integral(s.start)).sum();
-    let nearness = (-summed / piece.seconds() / FADE).exp() + DISTANT;
+    let nearness = (-summed / piece.seconds() / fade).exp() + DISTANT;
     nearness * piece.seconds().sqrt() * if piece.alone { 1.0 } else { OVERLAPPED }
 }
 

@@ -10,6 +10,7 @@
 mod activity;
 mod candidate;
 mod change;
+mod founded;
 mod history;
 mod lanes;
 mod observation;
@@ -33,3 +34,6 @@ pub use settings::{CAMPPLUS, MAX_SPEAKERS, RESNET34, Settings, Thresholds};
 pub use time::{Millis, SAMPLE_RATE, Samples};
 pub use timeline::Timeline;
 pub use tracker::Tracker;
+
+#[cfg(test)]
+mod tests;

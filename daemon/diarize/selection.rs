@@ -5,11 +5,15 @@
 
 use kernels::{BANK_FRAMES, PIECE_FRAMES};
 
-use super::Activity;
 use super::activity::SLOTS;
+use super::{Activity, Samples};
 
-/// A slot that was silent in the window's last second has been embedded by earlier hops.
-const NEWEST_FRAMES: usize = 100;
+/// Samples from one filter-bank frame to the next.
+const FRAME_STEP: usize = 160;
+/// A slot is embedded once more after it falls silent, when the segmentation is surer of its end.
+const AFTERWARDS: Samples = Samples::from_millis(500);
+/// Under 0.1 s of speech says nothing of who speaks.
+const FEWEST_FRAMES: usize = 10;
 /// A slot that spoke alone for under 0.3 s is embedded with its overlapped speech.
 const FEWEST_FRAMES_ALONE: usize = 30;
 
@@ -25,17 +29,19 @@ pub struct Selection {
 
 /// The sample of the window on which a filter-bank frame is centred.
 pub(super) fn centre(frame: u16) -> usize {
-    160 * usize::from(frame) + 200
+    FRAME_STEP * usize::from(frame) + 200
 }
 
 /// The pieces to embed: at most one for each slot, from the window's last 1.5 s.
-pub fn select_pieces(activity: &Activity, _hop: super::Samples) -> Vec<Selection> {
+pub fn select_pieces(activity: &Activity, hop: Samples) -> Vec<Selection> {
     let slots = |frame: u16| activity.at(centre(frame)).slots;
     let newest = (BANK_FRAMES - PIECE_FRAMES) as u16..BANK_FRAMES as u16;
+    let lately = BANK_FRAMES - (hop + AFTERWARDS).0 as usize / FRAME_STEP;
     (0..SLOTS)
         .filter_map(|slot| {
             let all: Vec<_> = newest.clone().filter(|&f| slots(f) & 1 << slot != 0).collect();
-            all.last().filter(|&&last| usize::from(last) >= BANK_FRAMES - NEWEST_FRAMES)?;
+            all.last()
+                .filter(|&&last| usize::from(last) >= lately && all.len() >= FEWEST_FRAMES)?;
             let clean: Vec<_> = all.iter().copied().filter(|&f| slots(f) == 1 << slot).collect();
             let alone = clean.len() >= FEWEST_FRAMES_ALONE;
             Some(Selection { frames: if alone { clean } else { all }, slot, alone })

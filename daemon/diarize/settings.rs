@@ -85,7 +85,7 @@ pub static CAMPPLUS: Thresholds = Thresholds {
     // Pieces that share audio are more alike than that alone explains: about 1.5.
     same_run: 0.9,
     steady: 0.85,
-    unsteady: 0.6,
+    unsteady: 0.65,
     // Between recordings, one person scores 0.54 or more, and different people 0.45 or less.
     recognise: 0.55,
 };

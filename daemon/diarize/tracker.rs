@@ -7,7 +7,7 @@ use super::time::{Tick, ticks};
 use super::{Change, Millis, Observation, Roster, Samples, Settings, SpeakerId};
 
 /// A block gets its second vote when this much audio has followed it. Waiting longer gains nothing.
-const SETTLE_AFTER: Tick = ticks(4.0);
+const SETTLE_AFTER: Tick = ticks(5.0);
 /// Blocks get it this many ticks at a time, so that revisions are not a stream of their own.
 const SETTLE_TOGETHER: Tick = ticks(2.0);
 /// After this many silent hops nothing is left to label, settle or wait for.
@@ -69,6 +69,10 @@ impl Tracker {
     /// Labels the rest of a stream that ends at `end`, and closes the open turns.
     pub fn finish(&mut self, end: Samples) -> Vec<Change> {
         self.end = end;
+        // A scrap of speech that the end cuts off may be all that the stream has.
+        if let Some((piece, window)) = self.recent.cut_off_at(end.millis().tick()) {
+            self.speakers.begin(piece, window);
+        }
         self.speakers.close();
         let mut changes = self.catch_up();
         self.label(end, &mut changes);
@@ -96,7 +100,10 @@ impl Tracker {
     /// The centroid, of length 1, of each speaker whose id is theirs for good, and how many pieces
     /// made it: two for each second of speech, whatever the hop.
     pub fn voiceprints(&self) -> impl Iterator<Item = (SpeakerId, &[f32], u32)> {
-        self.speakers.founded().map(|(id, voice)| (id, voice.centroid.as_slice(), voice.pieces()))
+        self.speakers
+            .founded()
+            .voices()
+            .map(|(id, voice)| (id, voice.centroid.as_slice(), voice.pieces()))
     }
 
     /// Publishes hindsight, and then the labels that cannot wait for the next hop.
@@ -115,7 +122,8 @@ impl Tracker {
 
     /// Brings the labels in line with what has been learnt about the speakers.
     fn catch_up(&mut self) -> Vec<Change> {
-        let (news, mut changes) = (self.speakers.news(), Vec::new());
+        let news = self.speakers.news(|speaker| self.history.speech_of(speaker));
+        let mut changes = Vec::new();
         for (from, into) in news.merges {
             let others = self.speaking.iter().copied().filter(|&speaker| speaker != from).collect();
             self.announce(self.labelled, others, &mut changes);

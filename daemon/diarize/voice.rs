@@ -1,15 +1,17 @@
 //! What has been heard of one voice, and how alike two voices are.
 
-use super::Millis;
 use super::observation::Piece;
 use super::time::Tick;
-use super::{Speaker, SpeakerId, Thresholds, vector};
+use super::{Millis, Speaker, SpeakerId, Thresholds, vector};
 
 /// Speech in a whole piece, and new speech in each of a row of them at the usual hop.
 const PIECE_SECONDS: f32 = 1.5;
 const SECONDS_A_PIECE: f32 = 0.5;
 /// Past this weight, about five minutes of speech, old pieces fade: a voice and its room change.
 const MAX_WEIGHT: f32 = 450.0;
+
+/// Two people stand out so clearly that a few steps find the direction between them.
+const POWER_STEPS: usize = 8;
 
 /// The sum of some pieces.
 #[derive(Clone, Debug)]
@@ -41,6 +43,53 @@ impl Voice {
             seconds: pieces * SECONDS_A_PIECE,
             heard: speaker.last_heard.tick(),
         })
+    }
+
+    /// Some speech that has been labelled.
+    pub fn heard(centroid: Vec<f32>, seconds: f32, heard: Tick) -> Self {
+        Self { centroid, weight: seconds / SECONDS_A_PIECE, seconds, heard }
+    }
+
+    /// Parts some speech, in time order, into its two most different voices, the earlier first.
+    /// There are none if either half is too unsteady to be a person: a heap of odd sounds, say.
+    pub fn halves(speech: &[Self], thresholds: &Thresholds) -> Option<[Self; 2]> {
+        let sum = |keep: &dyn Fn(&Self) -> bool| {
+            let mut parts = speech.iter().filter(|part| keep(part));
+            let mut sum = parts.next()?.clone();
+            parts.for_each(|part| sum.absorb(part, part.seconds));
+            Some(sum)
+        };
+        // The direction in which the parts differ most from their mean, by power iteration.
+        let mean = sum(&|_| true)?.centroid;
+        let mut axis = speech.last()?.centroid.clone();
+        for _ in 0..POWER_STEPS {
+            let along = vector::dot(&axis, &mean);
+            vector::add(&mut axis, -along, &mean);
+            let mut next = Vec::new();
+            for part in speech {
+                vector::add(
+                    &mut next,
+                    part.seconds * vector::dot(&axis, &part.centroid),
+                    &part.centroid,
+                );
+            }
+            axis = vector::unit(&next)?;
+        }
+        let side = |part: &Self| vector::dot(&axis, &part.centroid) > 0.0;
+        let mut halves = [sum(&|part| side(part))?, sum(&|part| !side(part))?];
+        // Then two rounds of 2-means.
+        for _ in 0..2 {
+            let side = |part: &Self| part.cosine(&halves[0]) > part.cosine(&halves[1]);
+            let first = side(&speech[0]);
+            halves = [sum(&|part| side(part) == first)?, sum(&|part| side(part) != first)?];
+        }
+        let steady = |[half, other]: [&Self; 2]| {
+            let own = speech.iter().filter(|part| part.cosine(half) > part.cosine(other));
+            let summed: f32 = own.map(|part| part.seconds * part.cosine(half)).sum();
+            summed >= thresholds.unsteady * half.seconds
+        };
+        let [first, second] = &halves;
+        (steady([first, second]) && steady([second, first])).then_some(halves)
     }
 
     pub fn store(&self, id: SpeakerId) -> Speaker {
