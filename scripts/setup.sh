@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # What scripts/run and scripts/test share. Sourced, not run.
 
+# shellcheck disable=SC2034 # read by the scripts that source this
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
 say() { printf '==> %s\n' "$*" >&2; }
@@ -28,5 +29,5 @@ need_build_tools() {
     say "Rust is needed, and cargo is not on PATH. Install it with rustup, then run this again."
     exit 1
   fi
-  need_packages build-essential ca-certificates cmake libasound2-dev pkg-config "$@"
+  need_packages build-essential ca-certificates cmake libasound2-dev pkg-config
 }
