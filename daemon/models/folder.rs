@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use anyhow::{anyhow, bail};
+use anyhow::{anyhow, bail, ensure};
 use kernels::checkpoint::{Checkpoint, MAX_BYTES};
 
 use super::Planner;
@@ -12,6 +12,11 @@ use super::catalog::{Model, Source};
 
 /// Takes the first file that exists: the model's safetensors, or else one of its sources.
 pub fn find<T>(model: &Model, dir: &Path, planner: Planner<'_, T>) -> anyhow::Result<(T, PathBuf)> {
+    ensure!(
+        !dir.is_file(),
+        "{} is a file\n  Give --models the folder that holds it.",
+        dir.display()
+    );
     let preferred = &model.sources[0];
     let published = model.sources.iter().map(|source| (source.name, Some(source)));
     for (name, source) in [(model.safetensors, None)].into_iter().chain(published) {

@@ -15,6 +15,10 @@ fn a_missing_cut_off_or_wrong_file_is_named() {
     command.arg("--models").arg(&dir);
     assert_says(&fails(&mut command), &["my models does not exist", EXPORT_PATH]);
 
+    fs::write(&dir, "").unwrap();
+    assert_says(&fails(&mut command), &["my models is a file"]);
+    fs::remove_file(&dir).unwrap();
+
     fs::create_dir(&dir).unwrap();
     fs::write(dir.join("segmentation-3.0.safetensors"), &*EXPORT).unwrap();
     assert_says(&fails(&mut command), &["has no campplus_cn_en_common.pt", CAMPPLUS_PATH]);

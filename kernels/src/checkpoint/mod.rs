@@ -50,7 +50,7 @@ struct Tensor {
     values: Vec<f32>,
 }
 
-/// The float tensors of a file. Integer tensors only count training steps, and are left out.
+/// The float tensors of a file. Integer tensors are no weights, and are left out.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Checkpoint(BTreeMap<String, Tensor>);
 
@@ -73,10 +73,10 @@ impl Checkpoint {
         for (name, view) in SafeTensors::deserialize(bytes).map_err(Error::damaged)?.iter() {
             match view.dtype() {
                 Dtype::F32 => checkpoint.insert(name, view.shape(), floats(view.data())),
-                Dtype::I32 | Dtype::I64 => {}
-                kind => {
+                kind @ (Dtype::F16 | Dtype::BF16 | Dtype::F64) => {
                     return Err(Error::NotFloat32 { name: name.into(), kind: kind.to_string() });
                 }
+                _ => {}
             }
         }
         let (_, header) = SafeTensors::read_metadata(bytes).map_err(Error::damaged)?;
