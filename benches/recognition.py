@@ -12,12 +12,13 @@ import re
 import subprocess
 import tempfile
 import time
-from collections import Counter
+from collections import ChainMap, Counter
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from statistics import median
 from typing import Any
 from urllib.error import HTTPError
 from urllib.parse import quote
@@ -80,13 +81,6 @@ class Daemon:
                 )
         return {who[0]: (who[1], ms / 1e3) for who, ms in reversed(together.most_common())}
 
-    def hold(self, voices: dict[str, Any]) -> None:
-        """Leaves it with just these voices."""
-        for voice in self.ask("GET", "/voices")["voices"]:
-            self.ask("DELETE", f"/voices/{quote(voice['name'])}")
-        for name, voice in voices.items():
-            self.ask("PUT", f"/voices/{quote(name)}", voice)
-
 
 @contextmanager
 def serve(binary: Path) -> Iterator[Daemon]:
@@ -103,71 +97,69 @@ def serve(binary: Path) -> Iterator[Daemon]:
                 process.terminate()
 
 
-def read_rttm(path: Path) -> list[Turn]:
-    rows = [line.split() for line in path.read_text().splitlines() if line.strip()]
+def read_rttm(recording: Path) -> list[Turn]:
+    lines = recording.with_suffix(".rttm").read_text().splitlines()
+    rows = [line.split() for line in lines if line.strip()]
     return [Turn(row[7], float(row[3]), float(row[3]) + float(row[4])) for row in rows]
 
 
-def remember(daemon: Daemon, recording: Path, truth: list[Turn]) -> dict[str, Any]:
+def remember(binary: Path, recording: Path) -> dict[str, Any]:
     """Each person's voice, from the speaker who has most of their speech, as a user would pick."""
-    daemon.hold({})
-    daemon.label(recording)
     voices = {}
-    for speaker, (person, _) in sorted(daemon.speakers(truth).items(), key=lambda s: s[1][1]):
-        try:
-            naming = {"name": person, "remember": True}
-            daemon.ask("PATCH", f"/streams/s/speakers/{speaker}", naming)
-            voices[person] = daemon.ask("GET", f"/voices/{quote(person)}")
-        except HTTPError as error:
-            if error.code != 422:
-                raise
+    with serve(binary) as daemon:
+        daemon.label(recording)
+        speakers = daemon.speakers(read_rttm(recording))
+        for speaker, (person, _) in sorted(speakers.items(), key=lambda item: item[1][1]):
+            try:
+                naming = {"name": person, "remember": True}
+                daemon.ask("PATCH", f"/streams/s/speakers/{speaker}", naming)
+                voices[person] = daemon.ask("GET", f"/voices/{quote(person)}")
+            except HTTPError as error:
+                if error.code != 422:  # Too little speech.
+                    raise
     return voices
+
+
+def recognise(binary: Path, recording: Path, voices: dict[str, Any]) -> tuple[str, list[float]]:
+    """A row of the table, and how long each recognised person had spoken when they were named."""
+    truth = read_rttm(recording)
+    with serve(binary) as daemon:
+        for name, voice in voices.items():
+            daemon.ask("PUT", f"/voices/{quote(name)}", voice)
+        first_named = dict(reversed(daemon.label(recording)))
+        names, speakers = daemon.ask("GET", "/streams/s/turns")["names"], daemon.speakers(truth)
+    given = [(speakers[speaker][0], name) for speaker, name in names.items() if speaker in speakers]
+    people = {turn.who for turn in truth}
+    known, strangers = people & set(voices), people - set(voices)
+    right = {person for person, name in given if name == person}
+    wrong = [person for person, name in given if name != person]
+    row = (
+        f"| {recording.stem} | {len(voices)} | {len(right)} of {len(known)} "
+        f"| {len(strangers & set(wrong))} of {len(strangers)} | {len(wrong)} |"
+    )
+    return row, [sum(t.shared(0, first_named[who]) for t in truth if t.who == who) for who in right]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--binary", type=Path, default=Path("target/release/diarized"))
+    parser.add_argument("--jobs", type=int, default=2, help="daemons at once")
     args = parser.parse_args()
-    files = sorted(f for f in args.folder.iterdir() if f.suffix != ".rttm")
-    truths = {
-        f: read_rttm(f.with_suffix(".rttm")) for f in files if f.with_suffix(".rttm").exists()
-    }
-    files = list(truths)
+    audio = sorted(file for file in args.folder.iterdir() if file.suffix != ".rttm")
+    files = [file for file in audio if file.with_suffix(".rttm").exists()]
 
+    with ThreadPoolExecutor(args.jobs) as pool:
+        remembered = list(pool.map(partial(remember, args.binary), files))
+        galleries = [
+            dict(ChainMap(*remembered[index + 1 :], *remembered[:index]))
+            for index in range(len(files))
+        ]
+        results = list(pool.map(partial(recognise, args.binary), files, galleries))
     print("| Recording | Voices held | Known people recognised | Strangers named | Wrong names |")
-    print("|---|---|---|---|---|")
-    delays: list[float] = []
-    with serve(args.binary) as daemon:
-        remembered = [remember(daemon, file, truths[file]) for file in files]
-        for index, file in enumerate(files):
-            others = reversed(remembered[index + 1 :] + remembered[:index])
-            voices = {name: voice for other in others for name, voice in other.items()}
-            daemon.hold(voices)
-            truth, first_named = truths[file], dict(reversed(daemon.label(file)))
-            names = daemon.ask("GET", "/streams/s/turns")["names"]
-            speakers = daemon.speakers(truth).items()
-            given = [
-                (person, names[speaker]) for speaker, (person, _) in speakers if speaker in names
-            ]
-            people = {turn.who for turn in truth}
-            known, strangers = people & set(voices), people - set(voices)
-            right = {person for person, name in given if name == person}
-            wrong = [person for person, name in given if name != person]
-            delays += [
-                sum(turn.shared(0, first_named[person]) for turn in truth if turn.who == person)
-                for person in right
-            ]
-            print(
-                f"| {file.stem} | {len(voices)} | {len(right)} of {len(known)} "
-                f"| {len(strangers & set(wrong))} of {len(strangers)} | {len(wrong)} |",
-                flush=True,
-            )
-    if delays:
-        print(
-            f"\nSeconds of a person's speech before their name: median {median(delays):.1f}, "
-            f"most {max(delays):.1f}; within 5 s for {sum(d <= 5 for d in delays)} of {len(delays)}"
-        )
+    print("|---|---|---|---|---|", *(row for row, _ in results), sep="\n")
+    if delays := sorted(delay for _, some in results for delay in some):
+        print("\nSeconds of each person's speech before their name:", *(f"{d:.1f}" for d in delays))
 
 
 if __name__ == "__main__":
