@@ -25,11 +25,13 @@ struct Known {
     reviewed: f32,
     /// Its seconds at which it is next checked for being two.
     check_at: f32,
+    /// Whether a client has named them, so that their id must never pass to another voice.
+    named: bool,
 }
 
 impl Known {
     fn new(id: SpeakerId, voice: Voice) -> Self {
-        Self { id, voice, reviewed: 0.0, check_at: 2.0 * SECONDS_TO_SPLIT }
+        Self { id, voice, reviewed: 0.0, check_at: 2.0 * SECONDS_TO_SPLIT, named: false }
     }
 }
 
@@ -105,6 +107,7 @@ impl Founded {
         let into = &mut self.known[index.min(other)];
         into.voice.absorb(&from.voice, from.voice.seconds);
         into.reviewed = 0.0;
+        into.named |= from.named;
         Some((from.id, into.id))
     }
 
@@ -112,7 +115,8 @@ impl Founded {
     pub fn add(&mut self, voice: &Voice) -> bool {
         if !self.has_room() && self.settings.max_speakers.is_some() {
             let most = SECONDS_TO_HOLD_A_PLACE.min(voice.seconds / 2.0);
-            let minor = self.known.iter_mut().filter(|known| known.voice.seconds < most);
+            let minor =
+                self.known.iter_mut().filter(|known| !known.named && known.voice.seconds < most);
             let least = minor.min_by_key(|known| known.voice.pieces());
             return least.map(|least| *least = Known::new(least.id, voice.clone())).is_some();
         }
@@ -139,9 +143,14 @@ impl Founded {
         let own = |half: &Voice| half.seconds >= least && self.rival(index, half, most).is_none();
         (apart && self.has_room() && halves.iter().all(own)).then(|| {
             let [earlier, later] = halves;
-            self.known[index] = Known::new(self.known[index].id, earlier);
+            let known = &mut self.known[index];
+            *known = Known { named: known.named, ..Known::new(known.id, earlier) };
             later
         })
+    }
+
+    pub fn mark_named(&mut self, id: SpeakerId) {
+        self.known.iter_mut().for_each(|known| known.named |= known.id == id);
     }
 
     /// Forgets those who have been silent for too long.

@@ -6,7 +6,7 @@
 use kernels::{BANK_FRAMES, PIECE_FRAMES};
 
 use super::activity::SLOTS;
-use super::{Activity, Samples};
+use super::{Activity, Samples, vector};
 
 /// Samples from one filter-bank frame to the next.
 const FRAME_STEP: usize = 160;
@@ -16,6 +16,12 @@ const AFTERWARDS: Samples = Samples::from_millis(500);
 const FEWEST_FRAMES: usize = 10;
 /// A slot that spoke alone for under 0.3 s is embedded with its overlapped speech.
 const FEWEST_FRAMES_ALONE: usize = 30;
+
+/// The segmentation takes the first second of a tone for speech. No voice keeps its power within
+/// 6 % over five stretches of 50 ms, and a tone does.
+const TONE_STRETCH: usize = 800;
+const TONE_STRETCHES: usize = 5;
+const TONE_RIPPLE: f32 = 1.06;
 
 /// One slot's newest speech, to be embedded.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -33,7 +39,11 @@ pub(super) fn centre(frame: u16) -> usize {
 }
 
 /// The pieces to embed: at most one for each slot, from the window's last 1.5 s.
-pub fn select_pieces(activity: &Activity, hop: Samples) -> Vec<Selection> {
+/// `fresh` is the audio with which the window ends.
+pub fn select_pieces(activity: &Activity, hop: Samples, fresh: &[f32]) -> Vec<Selection> {
+    if ends_in_a_tone(fresh) {
+        return Vec::new();
+    }
     let slots = |frame: u16| activity.at(centre(frame)).slots;
     let newest = (BANK_FRAMES - PIECE_FRAMES) as u16..BANK_FRAMES as u16;
     let lately = BANK_FRAMES - (hop + AFTERWARDS).0 as usize / FRAME_STEP;
@@ -47,4 +57,11 @@ pub fn select_pieces(activity: &Activity, hop: Samples) -> Vec<Selection> {
             Some(Selection { frames: if alone { clean } else { all }, slot, alone })
         })
         .collect()
+}
+
+fn ends_in_a_tone(audio: &[f32]) -> bool {
+    audio.last_chunk::<{ TONE_STRETCH * TONE_STRETCHES }>().is_some_and(|end| {
+        let powers = end.chunks(TONE_STRETCH).map(|stretch| vector::dot(stretch, stretch));
+        powers.clone().fold(0.0, f32::max) < TONE_RIPPLE * powers.fold(f32::MAX, f32::min)
+    })
 }

@@ -86,7 +86,7 @@ pub static CAMPPLUS: Thresholds = Thresholds {
     same_run: 0.9,
     steady: 0.85,
     unsteady: 0.65,
-    // Between recordings, one person scores 0.54 or more, and different people 0.45 or less.
+    // Between recordings, one person scores 0.54 or more, and people on different lines 0.45 or less.
     recognise: 0.55,
 };
 

@@ -152,11 +152,12 @@ impl Speakers {
         }
     }
 
-    /// Founds the speaker on trial at once, if this is their id.
+    /// Gives an id to its speaker for good, founding them at once if they are on trial.
     pub fn keep(&mut self, id: SpeakerId) {
         if let Some((candidate, _)) = self.trial.take_if(|_| id == self.founded.next_id()) {
             self.found(&candidate.voice);
         }
+        self.founded.mark_named(id);
     }
 
     /// What has happened since the last call. `speech_of` gives what a speaker has been labelled with.

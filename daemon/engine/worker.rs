@@ -115,7 +115,7 @@ impl Thread {
         let hops = || jobs.iter().flat_map(|job| &job.hops);
         let read: Vec<_> = scores
             .zip(hops())
-            .map(|(scores, hop)| catch_unwind(|| read(scores, hop.length)).ok())
+            .map(|(scores, hop)| catch_unwind(|| read(scores, hop.length, &hop.fresh)).ok())
             .collect();
         let segmented = Instant::now();
 
@@ -146,9 +146,9 @@ impl Thread {
     }
 }
 
-fn read(scores: &[f32], hop: Samples) -> (Activity, Vec<Selection>) {
+fn read(scores: &[f32], hop: Samples, fresh: &[f32]) -> (Activity, Vec<Selection>) {
     let activity = Activity::from_log_probs(scores);
-    let selections = select_pieces(&activity, hop);
+    let selections = select_pieces(&activity, hop, fresh);
     (activity, selections)
 }
 

@@ -39,7 +39,7 @@ fn observation(
         classes[sample(495 + 270 * frame).map_or(0, &class_at)] = 0.0;
     }
     let activity = Activity::from_log_probs(&log_probs);
-    let selections = select_pieces(&activity, hop);
+    let selections = select_pieces(&activity, hop, &[]);
     let embeddings = selections.iter().flat_map(|Selection { frames, slot, .. }| {
         let middle = sample(selection::centre(frames[frames.len() / 2])).unwrap_or(0);
         let noise = noise(1 << 40 | end.0 << 2 | *slot as u64);

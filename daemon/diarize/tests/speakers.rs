@@ -155,3 +155,14 @@ fn the_state_stops_growing() {
     });
     assert!(late < 1.02 * early, "from {early} to {late}");
 }
+
+#[test]
+fn under_max_speakers_a_named_speaker_never_yields() {
+    let mut talk = Talk::new(Settings { max_speakers: Some(2), ..Settings::default() });
+    talk.say(&voice(1), 15.0);
+    talk.say(&voice(2), 3.0);
+    talk.tracker.keep(SpeakerId(2));
+    talk.say(&voice(3), 20.0);
+    let (_, centroid, _) = talk.tracker.voiceprints().last().unwrap();
+    assert!(vector::dot(centroid, &vector::unit(&voice(2)).unwrap()) > 0.9);
+}
