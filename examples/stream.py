@@ -10,7 +10,8 @@ from urllib.error import HTTPError
 from urllib.request import Request, urlopen
 
 from websockets.exceptions import ConnectionClosed, InvalidStatus, WebSocketException
-from websockets.sync.client import ClientConnection, connect
+from websockets.sync.client import connect
+from websockets.sync.connection import Connection
 
 RATE = 16_000
 SAMPLE_BYTES = 2
@@ -144,7 +145,7 @@ class Stream:
             raise RefusedError(event.get("message", f"the stream has ended: {why}"))
         return True
 
-    def _pump(self, ws: ClientConnection, sent: int) -> Any:
+    def _pump(self, ws: Connection, sent: int) -> Any:
         """Sends from sample `sent` on, and returns the `ended` or `error` event."""
         sending = True
         while True:
