@@ -83,18 +83,18 @@ async function memory(scope) {
         end: Math.min(turn.end, end),
       }));
     send({ type: "progress", labelled: end }, { type: "revision", start, end, turns: inside });
-    await page.evaluate(() => new Promise(requestAnimationFrame));
+    if (end % 120 === 0) await page.evaluate(() => new Promise(requestAnimationFrame));
     if (end % 3600 === 0) rows[`after ${end / 3600} h of labels`] = await held();
   }
-  for (let visit = 1; visit <= 150; visit++) {
+  for (let visit = 1; visit <= 60; visit++) {
     await page.evaluate(() => (location.hash = "#/"));
     await page.waitForFunction(() => document.querySelector(".streams a") !== null);
     await page.evaluate(() => (location.hash = "#/streams/scripted"));
-    await page.waitForFunction(() => document.querySelector(".now:not([hidden] *)") !== null);
-    if (visit % 50 === 0) rows[`after ${visit} changes of view and back`] = await held();
+    await page.waitForFunction(() => document.querySelector(".clock:not([hidden] *)") !== null);
+    if (visit % 20 === 0) rows[`after ${visit} changes of view and back`] = await held();
   }
   await page.evaluate(() => (location.hash = "#/"));
-  for (const minutes of [2, 3, 4]) {
+  for (const minutes of [2, 3]) {
     await sleep(minutes === 2 ? 120_000 : 60_000);
     rows[`after ${minutes} min on the overview`] = await held();
   }

@@ -13,7 +13,7 @@ import {
 /** Whether a lane's canvas has a bar at each of these places, which run from 0 to 1. */
 function barsAt(canvas, places) {
   const pen = new OffscreenCanvas(canvas.width, 1).getContext("2d", { willReadFrequently: true });
-  // A row whose pixels are opaque only in bars and grid lines; a bar is the one with colour.
+  // The middle row. Grid lines and bands are grey, so whatever has colour is a bar.
   pen.drawImage(canvas, 0, -canvas.height / 2);
   return places.map((place) => {
     const [red, green, blue] = pen.getImageData(place * canvas.width, 0, 1, 1).data;
@@ -43,11 +43,12 @@ test("after revisions, the timeline equals /turns", async (t) => {
     async () => (await daemon.get("v1/streams/call/turns")).labelled >= 17,
   );
   await agreedTurns(page, daemon, "call");
-  const speaking = (await daemon.get("v1/streams/call")).speakers.filter((each) => each.speaking);
-  assert.deepEqual(
-    await page.locator(".now .avatar").allTextContents(),
-    speaking.map(({ speaker }) => speaker),
-  );
+  await eventually("the page to say who speaks", async () => {
+    const { speakers } = await daemon.get("v1/streams/call");
+    const speaking = speakers.filter((each) => each.speaking).map(({ speaker }) => speaker);
+    assert.deepEqual((await page.locator(".now .avatar").allTextContents()).sort(), speaking);
+    return speaking.length > 0;
+  });
   await assertAccessible(page);
 
   await sender.end();

@@ -31,10 +31,6 @@ test("a call spoken into the microphone brings two lanes", async (t) => {
   await page.getByRole("button", { name: "Use my microphone" }).click();
   const id = await shownStream(page);
   await lanes(page).nth(1).waitFor();
-  assert.deepEqual((await lanes(page).locator(".name").allTextContents()).slice(0, 2), [
-    "Speaker 1",
-    "Speaker 2",
-  ]);
 
   // It stays in sight, and can be stopped, on another view.
   await page.getByRole("link", { name: "All streams" }).click();

@@ -30,6 +30,11 @@ export class Viewport {
     return Math.max(this.first, Math.min(this.start ?? Infinity, this.#latestStart));
   }
 
+  /** Where the view ends while it follows. */
+  get last() {
+    return this.#latestStart + this.length;
+  }
+
   get to() {
     return this.from + this.length;
   }

@@ -117,10 +117,19 @@ function paintTurns(sheet, turns, overlaps) {
   pen.strokeStyle = style("--hatch");
   pen.lineWidth = 1.5;
   for (const [left, right] of overlaps) {
-    if (right - left < 2 || !turns.some(([start, end]) => start < right && end > left)) continue;
+    if (right - left < 2) continue;
+    const inside = turns.filter(([start, end]) => start < right && end > left);
+    if (inside.length === 0) continue;
     pen.save();
     pen.beginPath();
-    pen.rect(left, top, right - left, BAR_HEIGHT);
+    for (const [start, end] of inside) {
+      pen.rect(
+        Math.max(start, left),
+        top,
+        Math.min(end, right) - Math.max(start, left),
+        BAR_HEIGHT,
+      );
+    }
     pen.clip();
     pen.beginPath();
     for (let x = left - BAR_HEIGHT; x < right; x += HATCH_APART) {

@@ -29,7 +29,7 @@ const KEYS = new Map([
  * @param {(move: () => void) => void} steer
  */
 export function scrubber(conversation, view, easel, steer) {
-  const extent = () => Math.max(view.whole, view.length);
+  const extent = () => Math.max(view.length, view.last - view.first);
   const frame = h("span", { class: "frame" });
 
   /** @param {Sheet} sheet */

@@ -114,9 +114,10 @@ export function streamView(id, { monitor, signal }) {
     if (presence !== "known" || !monitor.ready) return REPORT_EVERY_MS.waiting;
     const hadEnded = conversation.ended !== null;
     try {
-      report = await get(streamPath(id));
+      const answer = await get(streamPath(id));
+      if (presence === "known") report = answer;
       // The id now belongs to a new stream.
-      if (hadEnded && report?.state !== "ended" && !signal.aborted) socket.open();
+      if (hadEnded && answer.state !== "ended" && !signal.aborted) socket.open();
     } catch (error) {
       if (failedWith(error, "not_found") && !signal.aborted) lose();
     }
