@@ -105,7 +105,7 @@ class FilterBank(nn.Module):
         x = (x - 0.97 * torch.cat([x[..., :1], x[..., :-1]], -1)) * self.taper
         x = torch.fft.rfft(x, 512).abs().square() @ self.triangles
         x = x.clamp(min=torch.finfo().eps).log()
-        return x - x.mean(1, keepdim=True)
+        return torch.sub(x, x.mean(1, keepdim=True))
 
 
 def campplus(models: Path) -> nn.Module:

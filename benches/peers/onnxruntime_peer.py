@@ -1,6 +1,6 @@
 """ONNX Runtime on one core: the time for a hop. Its filter bank is not counted."""
 
-import io
+import tempfile
 import warnings
 from collections.abc import Callable
 
@@ -13,13 +13,12 @@ from torch import Tensor, nn
 
 def prepared(model: nn.Module, example: Tensor) -> Callable[[], Tensor]:
     """Exports the model for the example's exact shape, and returns a run on that example."""
-    graph = io.BytesIO()
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        torch.onnx.export(model, (example,), graph, input_names=["input"], dynamo=False)
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
-    session = onnxruntime.InferenceSession(graph.getvalue(), options, ["CPUExecutionProvider"])
+    with tempfile.NamedTemporaryFile(suffix=".onnx") as graph, warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        torch.onnx.export(model, (example,), graph.name, input_names=["input"], dynamo=False)
+        session = onnxruntime.InferenceSession(graph.name, options, ["CPUExecutionProvider"])
     inputs = {"input": example.numpy()}
     return lambda: torch.from_numpy(session.run(None, inputs)[0])
 

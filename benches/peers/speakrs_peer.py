@@ -31,7 +31,7 @@ def onnx_export(weights: dict[str, Tensor]) -> dict[str, Tensor]:
 
     def stacked(part: str, layer: int) -> Tensor:
         both = torch.stack([weights[f"lstm.{part}_l{layer}{way}"] for way in ("", "_reverse")])
-        return both.unflatten(1, (4, 128))[:, [0, 3, 1, 2]].flatten(1, 2)
+        return torch.unflatten(both, 1, (4, 128))[:, [0, 3, 1, 2]].flatten(1, 2)
 
     for layer in range(4):
         bias = torch.cat([stacked("bias_ih", layer), stacked("bias_hh", layer)], 1)
