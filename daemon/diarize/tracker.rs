@@ -10,6 +10,9 @@ use super::{Change, Millis, Observation, Roster, Samples, Settings, SpeakerId};
 const SETTLE_AFTER: Tick = ticks(5.0);
 /// Blocks get it this many ticks at a time, so that revisions are not a stream of their own.
 const SETTLE_TOGETHER: Tick = ticks(2.0);
+/// Below this hop only every other window teaches. Pieces so close together share most of their
+/// audio, so any sound would seem a steady voice.
+const SHORT_HOP: Samples = Samples::from_millis(350);
 /// After this many silent hops nothing is left to label, settle or wait for.
 const HOPS_TO_REST: u64 = 128;
 
@@ -49,8 +52,11 @@ impl Tracker {
     pub fn observe(&mut self, observation: &Observation) -> Vec<Change> {
         self.end = observation.end();
         self.recent.push(observation);
-        for piece in &observation.pieces {
-            self.speakers.learn(piece, &observation.window);
+        let hop = self.settings.hop();
+        if hop >= SHORT_HOP || (self.end.0 / hop.0).is_multiple_of(2) {
+            for piece in &observation.pieces {
+                self.speakers.learn(piece, &observation.window);
+            }
         }
         self.advance()
     }
