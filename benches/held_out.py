@@ -4,8 +4,8 @@
 
 The voices are eight real people from Debian's packages: four actors of the game Fish Fillets NG
 (Czech and Dutch; GPL 2) and four who read Asterisk's prompts (English, French, Italian and Russian;
-Creative Commons). The music is Asterisk's on-hold music (Creative Commons). A label is wherever the dry
-recording of a voice is loud. Needs apt-get, dpkg-deb and ffmpeg; installs nothing.
+Creative Commons). The music is Asterisk's on-hold music. A label is wherever the dry recording of a
+voice is loud. Needs apt-get, dpkg-deb and ffmpeg; installs nothing.
 """
 
 import argparse
