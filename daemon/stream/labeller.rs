@@ -153,10 +153,7 @@ impl Labeller {
     /// not name an id in the moment in which the tracker takes it back.
     fn track(&mut self, step: impl FnOnce(&mut Tracker) -> Vec<Change>) {
         let mut ledger = self.stream.ledger.lock();
-        // Only the highest id can be on trial.
-        if let Some((&named, _)) = ledger.names.last_key_value() {
-            self.tracker.keep(named);
-        }
+        ledger.names.keys().for_each(|&named| self.tracker.keep(named));
         let changes = step(&mut self.tracker);
         ledger.advance(changes, self.tracker.labelled(), self.tracker.roster());
 
