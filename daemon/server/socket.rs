@@ -27,7 +27,7 @@ const LINGER: Duration = Duration::from_secs(30);
 /// Such a socket counts towards no limit and may still hold a frame, so only this many at a time
 /// get more than a moment.
 static LINGERING: Semaphore = Semaphore::const_new(16);
-const MOMENT: Duration = Duration::from_secs(1);
+const MOMENT: Duration = Duration::from_secs(2);
 /// Pings keep proxies from closing a quiet socket, and let TCP find a peer that has vanished.
 const PING_EVERY: Duration = Duration::from_secs(20);
 /// The library's default of 128 KiB, cleared before each read, is dear with thousands of sockets.
@@ -130,19 +130,23 @@ pub(super) async fn converse(
 ) {
     let (mut sink, mut frames) = socket.split();
     let read = async {
-        let refused = async {
-            while let Some(frame) = next_data(&mut frames).await? {
-                reader.frame(frame).await?;
+        let refusal = loop {
+            match next_data(&mut frames).await {
+                Ok(Some(frame)) => match reader.frame(frame).await {
+                    Ok(()) => {}
+                    Err(problem) => break Some((problem, true)),
+                },
+                Ok(None) => break None,
+                Err(problem) => break Some((problem, false)),
             }
-            Ok(())
-        }
-        .await
-        .inspect_err(|problem| subscription.close(problem));
+        };
+        refusal.as_ref().inspect(|(problem, _)| subscription.close(problem));
         reader.finish().await;
-        if refused.is_err() {
-            discard(&mut frames).await;
-            // Nothing can be read past a frame that is too large: let the error get there first.
-            sleep(MOMENT).await;
+        match refusal {
+            Some((_, readable)) if readable => discard(&mut frames).await,
+            // Nothing can be read past a broken frame: let the error get there before the reset.
+            Some(_) => sleep(MOMENT).await,
+            None => {}
         }
     };
     let write = async {

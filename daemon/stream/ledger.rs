@@ -185,7 +185,8 @@ impl Ledger {
     }
 
     /// The stream is forgotten: sockets that have still not read its end may be let go.
-    pub fn abandon(&self) {
+    pub fn abandon(&mut self) {
+        self.hold_end(false);
         self.outboxes.values().for_each(|outbox| outbox.signals.abandoned.cancel());
     }
 
@@ -248,5 +249,40 @@ impl Ledger {
     fn publish(&mut self, event: Event) {
         let event = Arc::new(event);
         self.outboxes.values_mut().for_each(|outbox| outbox.push(&event, self.queue_limit));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{config::Labels, protocol::Requested};
+
+    fn ledger() -> Ledger {
+        let options = Requested::default().or(Labels::default().latency, None).unwrap();
+        Ledger::new(options, &Limits::default())
+    }
+
+    #[test]
+    fn a_name_follows_a_merge_unless_the_other_speaker_has_one() {
+        let mut ledger = ledger();
+        let [one, two, three] = [1, 2, 3].map(SpeakerId);
+        let [ann, bo]: [Name; 2] = ["Ann", "Bo"].map(|name| name.parse().unwrap());
+        ledger.names = [(two, ann.clone()), (three, bo)].into();
+        for from in [two, three] {
+            ledger.advance(vec![Change::Merge { from, into: one }], Millis(0), Roster::default());
+            assert_eq!(ledger.names[&one], ann);
+        }
+        assert_eq!(ledger.names.len(), 1);
+    }
+
+    #[test]
+    fn a_stream_that_is_forgotten_while_its_end_is_being_saved_still_announces_it() {
+        let mut ledger = ledger();
+        let key = ledger.subscribe(Arc::default());
+        ledger.finish(EndReason::End);
+        ledger.hold_end(true);
+        assert_eq!(ledger.deliver(key).close, None);
+        ledger.abandon();
+        assert_eq!(ledger.deliver(key).close, Some(Ok(())));
     }
 }

@@ -7,6 +7,7 @@
 
 mod allowance;
 mod handle;
+mod index;
 mod intake;
 mod labeller;
 mod ledger;

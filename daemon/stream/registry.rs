@@ -1,10 +1,6 @@
-//! All streams by id: how they begin, are found, and are forgotten.
+//! All streams: how they begin, are found, and stop.
 
-use std::{
-    collections::{BTreeMap, HashMap, VecDeque},
-    sync::{Arc, OnceLock},
-    time::{Duration, Instant},
-};
+use std::{sync::Arc, time::Duration};
 
 use parking_lot::Mutex;
 use tokio::{
@@ -15,8 +11,9 @@ use tokio_util::task::TaskTracker;
 
 use super::{
     Sender, Source, Stream, Subscription,
+    index::Index,
     ledger::Ledger,
-    saved::{Saver, Unsaved},
+    saved::Saver,
     task::{Command, LAST_WORK, Task},
 };
 use crate::{
@@ -61,27 +58,9 @@ pub struct Streams {
     pub(super) recogniser: Option<Arc<dyn Recogniser>>,
     /// Set when the daemon stops: what sockets are closed with.
     pub(super) halt: SetOnce<Problem>,
-    /// Set at the start, if streams are saved.
-    pub(super) saver: OnceLock<Saver>,
     labels: Labels,
     tasks: TaskTracker,
-    index: Mutex<Index>,
-}
-
-#[derive(Default)]
-struct Index {
-    by_id: BTreeMap<StreamId, Arc<Stream>>,
-    /// Subscribers to streams that have not begun.
-    early: HashMap<StreamId, Vec<oneshot::Sender<Subscription>>>,
-    /// With the time at which they expire, and in that order.
-    ended: VecDeque<(Instant, Arc<Stream>)>,
-}
-
-impl Index {
-    /// False once the stream is forgotten, even if another has its id.
-    fn has(&self, stream: &Arc<Stream>) -> bool {
-        self.by_id.get(stream.id()).is_some_and(|current| Arc::ptr_eq(current, stream))
-    }
+    pub(super) index: Mutex<Index>,
 }
 
 impl Streams {
@@ -92,9 +71,9 @@ impl Streams {
         metrics: Arc<Metrics>,
         recogniser: Option<Arc<dyn Recogniser>>,
     ) -> Arc<Self> {
-        let (halt, tasks, index) = (SetOnce::new(), TaskTracker::new(), Mutex::default());
-        let saver = OnceLock::new();
-        Arc::new(Self { engine, limits, metrics, recogniser, halt, saver, labels, tasks, index })
+        let (halt, tasks, index) =
+            (SetOnce::new(), TaskTracker::new(), Mutex::new(Index::new(&limits)));
+        Arc::new(Self { engine, limits, metrics, recogniser, halt, labels, tasks, index })
     }
 
     pub fn engine(&self) -> &Engine {
@@ -103,11 +82,11 @@ impl Streams {
 
     /// By id.
     pub fn all(&self) -> Vec<Arc<Stream>> {
-        self.index.lock().by_id.values().cloned().collect()
+        self.index.lock().all()
     }
 
     pub fn get(&self, id: &StreamId) -> Result<Arc<Stream>, Problem> {
-        self.index.lock().by_id.get(id).cloned().ok_or_else(|| not_found(id))
+        self.index.lock().get(id).cloned().ok_or_else(|| not_found(id))
     }
 
     /// Makes the caller the stream's sender: of a new stream, or of one that it comes back to.
@@ -128,7 +107,7 @@ impl Streams {
                 if let Some(problem) = self.halt.get() {
                     return Err(problem.clone());
                 }
-                match index.by_id.get(&request.id) {
+                match index.get(&request.id) {
                     Some(stream) if !stream.has_ended() => stream.clone(),
                     Some(ended) if resume => return Ok((Sender::new().0, ended.subscribe())),
                     None if resume => return Err(not_found(&request.id)),
@@ -149,15 +128,9 @@ impl Streams {
 
     /// Subscribes to a stream, waiting for it to begin if need be.
     pub async fn subscribe(&self, id: &StreamId) -> Result<Subscription, Problem> {
-        let (reply, answer) = oneshot::channel();
-        {
-            let mut index = self.index.lock();
-            if let Some(stream) = index.by_id.get(id) {
-                return Ok(stream.subscribe());
-            }
-            index.early.entry(id.clone()).or_default().push(reply);
-        }
+        let answer = self.index.lock().subscribe(id);
         tokio::select! {
+            biased;
             Ok(subscription) = answer => Ok(subscription),
             problem = self.halt.wait() => Err(problem.clone()),
         }
@@ -167,21 +140,17 @@ impl Streams {
     pub async fn delete(&self, stream: &Arc<Stream>) {
         let _ = stream.commands.send(Command::Delete).await;
         stream.commands.closed().await;
-        self.forget(&mut self.index.lock(), stream);
+        self.index.lock().forget(stream);
         self.wait_for_disk().await;
     }
 
-    /// Forgets ended streams whose time is up, and subscribers who gave up waiting. Call it every second.
+    /// Forgets what has had its time. Call it every second.
     pub fn sweep(&self) {
-        let mut index = self.index.lock();
-        self.expire(&mut index);
-        index.early.retain(|_, subscribers| {
-            subscribers.retain(|subscriber| !subscriber.is_closed());
-            !subscribers.is_empty()
-        });
+        self.index.lock().sweep();
     }
 
-    /// Has every open stream label what it received and close its sockets with `problem`, then saves them.
+    /// Has every open stream label what it received and close its sockets with `problem`. Then it
+    /// saves them all.
     pub async fn stop(&self, problem: Problem) {
         {
             let _no_stream_begins = self.index.lock();
@@ -190,15 +159,14 @@ impl Streams {
         self.tasks.close();
         // A task that waits for a hung device must not keep the others from being saved.
         let _ = timeout(LAST_WORK + Duration::from_millis(100), self.tasks.wait()).await;
-        if let Some(saver) = self.saver.get() {
+        if let Some(saver) = self.saver() {
             saver.stop().await;
         }
     }
 
     /// Starts the clock on a stream that has just ended, and saves it.
     pub(super) async fn retire(&self, stream: &Arc<Stream>) {
-        self.keep_ended(&mut self.index.lock(), stream);
-        self.saver.get().inspect(|saver| saver.hurry(stream.id()));
+        self.index.lock().retire(stream);
         self.wait_for_disk().await;
     }
 
@@ -213,54 +181,20 @@ impl Streams {
         let settings = self.settings(ledger.options, None);
         let (stream, commands) = Stream::new(id, source, ledger);
         let mut index = self.index.lock();
-        self.add(&mut index, &stream);
-        let Some(ring) = ring else { return self.keep_ended(&mut index, &stream) };
+        index.add(&stream);
+        let Some(ring) = ring else { return index.retire(&stream) };
         let mut task = Task::new(self.clone(), stream, ring, settings);
         task.restored = true;
         self.tasks.spawn(task.supervise(commands));
     }
 
+    fn saver(&self) -> Option<Saver> {
+        self.index.lock().saver.clone()
+    }
+
     async fn wait_for_disk(&self) {
-        if let Some(saver) = self.saver.get() {
+        if let Some(saver) = self.saver() {
             let _ = timeout(WAIT_FOR_DISK, saver.done()).await;
-        }
-    }
-
-    /// The one way in for a stream.
-    fn add(&self, index: &mut Index, stream: &Arc<Stream>) {
-        if let Some(ended) = index.by_id.get(stream.id()).cloned() {
-            self.forget(index, &ended);
-        }
-        if let Some(saver) = self.saver.get() {
-            stream.ledger.lock().unsaved.get_or_insert_with(Unsaved::everything);
-            saver.keep(stream);
-        }
-        for subscriber in index.early.remove(stream.id()).into_iter().flatten() {
-            let _ = subscriber.send(stream.subscribe());
-        }
-        index.by_id.insert(stream.id().clone(), stream.clone());
-    }
-
-    /// The one way out.
-    fn forget(&self, index: &mut Index, stream: &Arc<Stream>) {
-        if index.has(stream) {
-            index.by_id.remove(stream.id());
-            self.saver.get().inspect(|saver| saver.erase(stream.id()));
-        }
-        if let Some(place) = index.ended.iter().position(|(_, ended)| Arc::ptr_eq(ended, stream)) {
-            index.ended.remove(place);
-        }
-        stream.ledger.lock().abandon();
-    }
-
-    fn keep_ended(&self, index: &mut Index, stream: &Arc<Stream>) {
-        if index.has(stream) {
-            let age = stream.ledger.lock().ended_at.and_then(|at| at.elapsed().ok());
-            let left = self.limits.ended_seconds.duration().saturating_sub(age.unwrap_or_default());
-            let expires = Instant::now() + left;
-            let place = index.ended.partition_point(|&(other, _)| other <= expires);
-            index.ended.insert(place, (expires, stream.clone()));
-            self.expire(index);
         }
     }
 
@@ -271,14 +205,6 @@ impl Streams {
             separation: self.labels.separation.get() as f32,
             forget_after,
             thresholds: self.engine.device().thresholds(),
-        }
-    }
-
-    fn expire(&self, index: &mut Index) {
-        while let Some((expires, stream)) = index.ended.front().cloned()
-            && (index.ended.len() > self.limits.ended_streams.get() || Instant::now() > expires)
-        {
-            self.forget(index, &stream);
         }
     }
 
@@ -306,7 +232,7 @@ impl Streams {
 
         let (stream, commands) =
             Stream::new(request.id, request.source, Ledger::new(options, &self.limits));
-        self.add(index, &stream);
+        index.add(&stream);
         let mut task = Task::new(self.clone(), stream, ring, settings);
         let attached = task.connect();
         self.tasks.spawn(task.supervise(commands));

@@ -52,7 +52,7 @@ impl Streams {
         let (file, mut records) = File::open(&state.resolve()?, embedder)?;
         let on_disk = records.iter().map(|record| record.id.clone()).collect();
         let saver = Saver::start(file, on_disk, self.metrics.clone())?;
-        let saver = self.saver.get_or_init(|| saver);
+        self.index.lock().saver = Some(saver.clone());
 
         // If there is not room for all, captures go first, and then the most recently active.
         records.sort_by_key(|Record { head, .. }| {

@@ -19,6 +19,7 @@ use crate::{metrics::Metrics, protocol::StreamId, stream::Stream};
 const SAVE_EVERY: Duration = Duration::from_secs(3);
 
 /// Takes orders for the thread.
+#[derive(Clone)]
 pub struct Saver(Arc<Shared>);
 
 #[derive(Default)]
@@ -60,7 +61,7 @@ impl Saver {
         });
     }
 
-    /// Saves the stream now.
+    /// Saves a stream that it keeps now.
     pub fn hurry(&self, id: &StreamId) {
         self.order(|orders| {
             orders.urgent.extend(orders.streams.contains_key(id).then(|| id.clone()))
