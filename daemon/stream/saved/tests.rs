@@ -3,7 +3,7 @@ use proptest::{
     test_runner::{Config, RngSeed},
 };
 
-use super::file::{Embedder, File};
+use super::file::{Embedder, File, NAME};
 use crate::{
     config::{Labels, Limits},
     diarize::{Change, Millis, Roster, Speaker, SpeakerId, Turn},
@@ -71,9 +71,11 @@ proptest! {
                 None => {}
             }
         }
-        drop(file);
 
-        let mut record = File::open(folder.path(), EMBEDDER).unwrap().1.remove(0);
+        // A copy, as a process that another test is starting may share the lock for a moment.
+        let copy = tempfile::tempdir().unwrap();
+        std::fs::copy(folder.path().join(NAME), copy.path().join(NAME)).unwrap();
+        let mut record = File::open(copy.path(), EMBEDDER).unwrap().1.remove(0);
         record.turns.sort_by_key(|turn| (turn.start, turn.speaker));
         prop_assert_eq!(record.turns, stream.turns(Millis(0), Millis::MAX).turns);
         let ledger = stream.ledger.lock();
