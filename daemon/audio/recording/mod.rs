@@ -115,6 +115,7 @@ impl Recording {
     }
 
     /// What was wrong with the file so far. Each has also been logged.
+    #[cfg(test)]
     pub fn warnings(&self) -> &[String] {
         &self.warnings
     }

@@ -145,6 +145,14 @@ fn a_wav_is_read_to_its_last_sample_whatever_length_it_states() {
 }
 
 #[test]
+fn a_law_samples_that_look_like_a_chunks_name_do_not_end_a_wav() {
+    let mut bytes = made("-bitexact -c:a pcm_alaw", "a.wav");
+    let data = bytes.windows(4).position(|name| name == b"data").unwrap();
+    bytes[data + 4..data + 16].copy_from_slice(b"\0\0\0\0UUUUUUUU");
+    heard(&bytes).unwrap().assert(8.0, "", "a stated length of 0");
+}
+
+#[test]
 fn joined_files_are_read_one_after_the_other() {
     for name in ["a.ogg", "a.opus"] {
         heard(&[made("", name), made("-ac 2", name)].concat()).unwrap().assert(16.0, "", name);

@@ -85,7 +85,9 @@ impl<R: Read> Wav<R> {
             name.iter().all(|byte| byte.is_ascii_alphanumeric() || b" _".contains(byte))
         };
         if next.len() < 9
-            || named(&name[..4])
+            // G.711 samples are often letters too, but a chunk's length is under 16 MiB.
+            || (named(&name[..4]) && name[7] == 0)
+            || name.starts_with(b"APETAGEX")
             || name.starts_with(b"ID3")
             || name.starts_with(b"TAG")
         {
