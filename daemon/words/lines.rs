@@ -123,7 +123,7 @@ pub(super) fn ends_sentence(text: &str) -> bool {
 }
 
 /// Whether its script puts no spaces between words: Thai, Lao, Burmese, Khmer, Japanese or Chinese.
-fn is_unspaced(c: char) -> bool {
+pub(super) fn is_unspaced(c: char) -> bool {
     matches!(c, '\u{e00}'..='\u{eff}' | '\u{1000}'..='\u{109f}' | '\u{1780}'..='\u{17ff}'
         | '\u{3001}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}' | '\u{ff01}'..='\u{ff9f}')
 }

@@ -63,6 +63,10 @@ pub(super) fn words_in(json: &str, max_words: usize) -> Result<Vec<Word>, Proble
         let malformed = |error| Problem::bad_request(format!("the words are not JSON: {error}"));
         walk.value(value.map_err(malformed)?, None, 0)?;
     }
+    if walk.words.len() > 1 && walk.words.iter().all(|word| word.start == word.end) {
+        let message = "no word has a length: each needs `start` and `end`, in seconds";
+        return Err(Problem::bad_request(message));
+    }
     if look_like_milliseconds(&walk.words) {
         let message = "the words' times look like milliseconds: give them in seconds";
         return Err(Problem::bad_request(message));
@@ -73,7 +77,7 @@ pub(super) fn words_in(json: &str, max_words: usize) -> Result<Vec<Word>, Proble
 /// Whether most are single words that follow each other, and would each take most of a minute.
 fn look_like_milliseconds(words: &[Word]) -> bool {
     let slow = |[word, next]: &&[Word; 2]| {
-        let single = word.text.is_ascii() && !word.text.trim().contains(' ');
+        let single = !word.text.trim().contains(|c| c == ' ' || super::lines::is_unspaced(c));
         single && word.end - word.start >= 40.0 && next.start >= word.end
     };
     2 * words.array_windows().filter(slow).count() >= words.len().max(1)
@@ -122,7 +126,8 @@ impl<'a> Walk<'a> {
             let start = object.start.map(|start| self.time(start)).transpose()?;
             return self.value(words, start, depth);
         }
-        if let Some(parts) = object.segments.or(object.chunks).or(object.transcription) {
+        let parts = object.segments.or(object.chunks).or(object.transcription);
+        if let Some(parts) = parts.filter(|parts| !is_empty(parts) || object.text.is_none()) {
             return self.value(parts, None, depth);
         }
         let timed = object.start.or(object.end).or(object.timestamp).or(object.offsets).is_some();

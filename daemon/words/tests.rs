@@ -121,6 +121,9 @@ fn what_cannot_be_read_is_refused_with_its_place_and_cause() {
         (r#"[{"word":"a","start":1,"start":3,"end":4}]"#, "given twice"),
         (&("[".repeat(99) + &"]".repeat(99)), "nested too deeply"),
         (&in_millis, "milliseconds"),
+        (&list(&[("Привет", 240.0, 560.0), ("всем", 560.0, 900.0)]).to_string(), "milliseconds"),
+        (r#"[{"start":0,"end":2,"words":[{"word":"a"},{"word":"b"}]}]"#, "no word has a length"),
+        (r#"{"text":"hello there","segments":[]}"#, "time"),
     ] {
         let problem = write(json, &turns(&[]), Format::Json).unwrap_err();
         assert!(problem.code == Code::BadRequest && problem.message.contains(cause), "{problem}");
