@@ -31,7 +31,12 @@ pub(super) async fn open(
     options: Result<Query<Requested>, Problem>,
     upgrade: Upgrade,
 ) -> Result<Response, Problem> {
-    let max_frame = app.config.limits.frame_bytes.get();
+    // A sender that comes back to an ended stream is only a subscriber, and there may be thousands.
+    let ended = |id| app.streams().and_then(|streams| streams.get(id)).is_ok_and(|s| s.has_ended());
+    let max_frame = match (&id, &options) {
+        (Ok(Id(id)), Ok(Query(options))) if options.resume && ended(id) => socket::SUBSCRIBER_FRAME,
+        _ => app.config.limits.frame_bytes.get(),
+    };
     socket::accept(app, upgrade, max_frame, async move |app, socket| {
         let id = match id {
             Ok(Id(id)) => id,
@@ -134,6 +139,9 @@ impl Feed {
 
 impl Reader for Feed {
     async fn frame(&mut self, frame: ws::Message) -> Result<(), Problem> {
+        if self.sender.is_gone() {
+            return Ok(());
+        }
         let ws::Message::Text(text) = frame else { return self.audio(frame.into_data()).await };
         let message = Message::parse(&text, self.max_skip)?;
         self.release_head().await;

@@ -17,19 +17,18 @@ use super::{
 };
 use crate::protocol::{Problem, StreamId};
 
-/// Room for the keep-alive messages that some clients send.
-const MAX_FRAME: usize = 64 << 10;
-
 pub(super) async fn open(
     State(app): State<Arc<App>>,
     id: Result<Id, Problem>,
     options: Result<Query<NoOptions>, Problem>,
     upgrade: Upgrade,
 ) -> Result<Response, Problem> {
-    socket::accept(app, upgrade, MAX_FRAME, async move |app, socket| match (id, options) {
-        (Ok(Id(id)), Ok(_)) => serve(&app, socket, &id).await,
-        (Ok(Id(id)), Err(problem)) => socket::refuse(&app, socket, Some(&id), problem).await,
-        (Err(problem), _) => socket::refuse(&app, socket, None, problem).await,
+    socket::accept(app, upgrade, socket::SUBSCRIBER_FRAME, async move |app, socket| {
+        match (id, options) {
+            (Ok(Id(id)), Ok(_)) => serve(&app, socket, &id).await,
+            (Ok(Id(id)), Err(problem)) => socket::refuse(&app, socket, Some(&id), problem).await,
+            (Err(problem), _) => socket::refuse(&app, socket, None, problem).await,
+        }
     })
 }
 

@@ -33,6 +33,9 @@ const PING_EVERY: Duration = Duration::from_secs(20);
 /// The library's default of 128 KiB, cleared before each read, is dear with thousands of sockets.
 const READ_BUFFER: usize = 16 << 10;
 
+/// The largest frame from a subscriber: room for the keep-alive messages that some clients send.
+pub(super) const SUBSCRIBER_FRAME: usize = 64 << 10;
+
 pub(super) type Upgrade = Result<WebSocketUpgrade, WebSocketUpgradeRejection>;
 
 /// Accepts the socket and runs `serve` on it.
@@ -99,7 +102,7 @@ pub(super) async fn next_data(
             Some(Err(error)) => match error.into_inner().downcast_ref() {
                 Some(tungstenite::Error::Capacity(cause)) => Err(Problem::new(
                     Code::TooLarge,
-                    format!("send smaller frames (limits.frame_bytes): {cause}"),
+                    format!("send smaller frames (for audio, limits.frame_bytes): {cause}"),
                 )),
                 Some(tungstenite::Error::Utf8(_)) => Err(Problem::new(
                     Code::BadMessage,

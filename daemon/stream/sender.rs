@@ -55,6 +55,11 @@ impl Sender {
         self.send(Input::End).await
     }
 
+    /// Whether the stream takes no more from this sender.
+    pub fn is_gone(&self) -> bool {
+        self.0.is_closed()
+    }
+
     async fn send(&self, input: Input) -> Result<(), Gone> {
         self.0.send(input).await.map_err(|_| Gone)
     }

@@ -29,6 +29,10 @@ use crate::{
 /// How long a stopping daemon goes on labelling, which leaves time to save and close within 5 s.
 pub(super) const LAST_WORK: Duration = Duration::from_millis(2_500);
 
+/// Past this backlog, what a dropped socket had queued is asked for again instead of taken.
+/// Otherwise reconnecting over and over would get round the back-pressure.
+const MOST_HOPS_WAITING: usize = 512;
+
 pub(super) enum Command {
     /// `options` are the request's, with the daemon's defaults filled in.
     Attach {
@@ -202,10 +206,13 @@ impl Task {
         }
         self.last_heard = Instant::now();
         let mut ledger = self.stream.ledger.lock();
-        (ledger.input, ledger.received_at) = (self.intake.reading(), Some(SystemTime::now()));
+        if self.intake.reading().frames > ledger.input.frames {
+            ledger.received_at = Some(SystemTime::now());
+        }
+        ledger.input = self.intake.reading();
     }
 
-    /// Takes what the sender has queued, room or not: that is a few seconds at most.
+    /// Takes what the sender has queued, room or not: that is a few slices at most.
     fn take_queued(&mut self) {
         while self.ending.is_none()
             && let Some(connection) = &mut self.connection
@@ -241,7 +248,7 @@ impl Task {
         }
         let sender_left =
             self.connection.as_ref().is_none_or(|connection| connection.inputs.is_closed());
-        if sender_left {
+        if sender_left && self.intake.windower.waiting() < MOST_HOPS_WAITING {
             // Its last frames, and perhaps its `end`, were received and so must count.
             self.take_queued();
         }

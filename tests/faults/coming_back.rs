@@ -13,6 +13,23 @@ fn an_unknown_stream_is_begun_but_not_resumed() {
 }
 
 #[test]
+fn a_replaced_socket_can_do_nothing_more_to_the_stream() {
+    let daemon = Daemon::start();
+    let mut old = daemon.socket("m/audio");
+    old.until("snapshot");
+    let mut new = daemon.socket("m/audio?resume=true");
+    new.until("snapshot");
+    // From the stream's sender, a file at the start would have it deleted.
+    old.send(&call_as(0.0..0.1, "-f wav"));
+    old.refusal("replaced", 1008);
+    new.send(&first_voice()[..SECOND]);
+    new.until_labelled(0.5);
+    let received_at = daemon.get("/v1/streams/m").json()["received_at"].clone();
+    assert_eq!(new.end().last().unwrap()["reason"], "end");
+    assert_eq!(daemon.get("/v1/streams/m").json()["received_at"], received_at, "no audio came");
+}
+
+#[test]
 fn a_stream_being_sent_is_busy_and_a_takeover_never_mixes_two_senders() {
     let daemon = Daemon::start();
     let audio = first_voice();
