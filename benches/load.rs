@@ -77,9 +77,12 @@ async fn main() -> anyhow::Result<()> {
         players.spawn(play(args.clone(), audio.clone(), index, start, hops));
     }
     let (mut all, mut failures) = (Outcome::default(), Vec::new());
+    let mut before_the_ends = Vec::new();
     for outcome in players.join_all().await {
         match outcome {
             Ok(Outcome { delays, lateness, turns }) => {
+                // All streams end within one hop of each other, which weighs on their last hops.
+                before_the_ends.extend(&delays[..delays.len().saturating_sub(1)]);
                 all.delays.extend(delays);
                 all.lateness.extend(lateness);
                 all.turns += turns;
@@ -97,6 +100,7 @@ async fn main() -> anyhow::Result<()> {
         "turns": all.turns,
         "within_150_ms_percent": 100.0 * prompt as f64 / all.delays.len() as f64,
         "delay_ms": quantiles(all.delays),
+        "delay_ms_without_last_hops": quantiles(before_the_ends),
         "send_lateness_ms": quantiles(all.lateness),
         "idle_mib": idle.map(|idle| idle / 1024.0),
         "peak_mib": peak.map(|peak| peak / 1024.0),

@@ -3,7 +3,7 @@
 use std::{
     future::pending,
     sync::Arc,
-    time::{Duration, Instant, SystemTime, UNIX_EPOCH},
+    time::{Duration, Instant, SystemTime},
 };
 
 use futures_util::future::try_join_all;
@@ -82,7 +82,7 @@ async fn feed(
 ) -> Result<(), Gone> {
     // The clock also runs while the daemon does not.
     if let Some(last_heard) = stream.report().received_at {
-        let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs_f64();
+        let now = crate::stream::seconds_since_1970(SystemTime::now());
         sender.skip(Samples::from_seconds((now - last_heard).max(0.0)).0).await?;
     }
     let mut losses = Losses::default();

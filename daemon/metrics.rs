@@ -88,7 +88,7 @@ impl Default for Metrics {
             hop_delay: add(
                 r,
                 "hop_delay_seconds",
-                "From a live hop's last sample to its events",
+                "From a live hop going to the engine until its events are queued",
                 seconds(),
             ),
             batch_windows: add(r, "batch_windows", "Windows in a batch", sizes),

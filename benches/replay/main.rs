@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use clap::Parser;
 use diarized::audio::{Recording, Resampler};
 use diarized::diarize::{Samples, Settings, Tracker};
@@ -30,7 +30,7 @@ struct Args {
     models: Option<PathBuf>,
     /// In seconds. Give it once for each run.
     #[arg(long, required = true)]
-    latency: Vec<f64>,
+    latency: Vec<diarized::protocol::Latency>,
     #[arg(long, default_value_t = Settings::default().separation)]
     separation: f32,
 }
@@ -47,10 +47,8 @@ fn main() -> Result<()> {
     let mut kept = Kept::open(&stem).with_context(|| format!("cannot use {}.*", stem.display()))?;
 
     let mut runs = Vec::new();
-    for &seconds in &args.latency {
-        let latency = Samples::from_seconds(seconds);
-        let allowed = Settings::MIN_LATENCY..=Settings::MAX_LATENCY;
-        ensure!(allowed.contains(&latency), "a latency is from 0.25 to 5 s, not {seconds}");
+    for latency in &args.latency {
+        let latency = latency.samples();
         let settings = Settings { latency, separation: args.separation, ..Settings::default() };
         runs.push(run(settings, &audio, &mut kept, worker.as_mut())?);
     }

@@ -17,4 +17,4 @@ pub use recording::Recording;
 pub use resample::Resampler;
 
 /// The rate that the networks were trained at, in hertz.
-pub const SAMPLE_RATE: u32 = 16_000;
+pub const SAMPLE_RATE: u32 = crate::diarize::SAMPLE_RATE as u32;

@@ -12,7 +12,7 @@ const SEPARATION_RANGE: f32 = 0.3;
 /// How one stream is tracked.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Settings {
-    /// How long after a sound its label is due, from `MIN_LATENCY` to `MAX_LATENCY`.
+    /// How long after a sound its label is due, from 0.25 s to half a window.
     pub latency: Samples,
     /// The most speakers to tell apart, from 1 to `MAX_SPEAKERS`.
     pub max_speakers: Option<usize>,
@@ -25,11 +25,6 @@ pub struct Settings {
 }
 
 impl Settings {
-    /// The shortest latency, at which a stream costs twice the usual hops.
-    pub const MIN_LATENCY: Samples = Samples::from_millis(250);
-    /// The longest latency: half a window.
-    pub const MAX_LATENCY: Samples = Samples::from_millis(5_000);
-
     /// How far apart windows end.
     pub fn hop(&self) -> Samples {
         self.latency.min(Samples::from_millis(500))

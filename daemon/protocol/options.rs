@@ -6,13 +6,24 @@ use utoipa::{IntoParams, ToSchema};
 use super::Problem;
 use crate::{
     audio::{Encoding, Format},
-    diarize::MAX_SPEAKERS,
+    diarize::{MAX_SPEAKERS, Samples, Settings},
     ranged::ranged,
 };
 
 ranged! {
     /// Seconds after a sound at which its label is due, at most, computing aside.
     Latency(f64), 0.25..=5.0, "seconds"
+}
+
+impl Latency {
+    pub fn samples(self) -> Samples {
+        Samples::from_seconds(self.get())
+    }
+
+    /// How far apart a stream's windows end at this latency.
+    pub fn hop(self) -> Samples {
+        Settings { latency: self.samples(), ..Settings::default() }.hop()
+    }
 }
 
 ranged! {

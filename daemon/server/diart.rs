@@ -32,7 +32,7 @@ use super::{
 use crate::{
     audio::Encoding,
     config::Diart,
-    diarize::{Change, Millis, Samples, Settings, Timeline},
+    diarize::{Change, Millis, Timeline},
     protocol::{Code, Event, Problem, Requested, StreamId, rttm_as},
     stream::{self, Subscription},
 };
@@ -91,8 +91,7 @@ async fn serve(app: &App, socket: &mut WebSocket) -> Result<(), Problem> {
     let options = Requested { encoding: Some(Encoding::F32le), ..Requested::default() };
     let streams = app.streams_when_ready().await?;
     let (sender, subscription) = streams.attach(stream::Request::new(fresh_id(), options)).await?;
-    let latency = Samples::from_seconds(app.config.labels.latency.get());
-    let hop = Settings { latency, ..Settings::default() }.hop().millis();
+    let hop = app.config.labels.latency.hop().millis();
 
     let (mut sink, mut frames) = socket.split();
     let read = async {

@@ -22,6 +22,7 @@ pub use self::{
     handle::{Source, Stream},
     registry::{Recogniser, Request, Streams},
     report::{Report, State, Turns},
+    saved::seconds_since_1970,
     sender::{Gone, Sender},
     subscription::{Delivery, Subscription},
 };

@@ -200,7 +200,7 @@ impl Streams {
 
     fn settings(&self, options: Options, forget_after: Option<Samples>) -> Settings {
         Settings {
-            latency: Samples::from_seconds(options.latency.get()),
+            latency: options.latency.samples(),
             max_speakers: options.max_speakers.map(|most| most.get()),
             separation: self.labels.separation.get() as f32,
             forget_after,

@@ -1,6 +1,6 @@
 //! A stream's state and turns, as queries return them.
 
-use std::{collections::BTreeMap, time::UNIX_EPOCH};
+use std::collections::BTreeMap;
 
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -93,9 +93,7 @@ impl Stream {
             inputs: self.inputs.lock().clone(),
             options: ledger.options,
             received: ledger.received(),
-            received_at: ledger
-                .received_at
-                .and_then(|at| Some(at.duration_since(UNIX_EPOCH).ok()?.as_secs_f64())),
+            received_at: ledger.received_at.map(super::seconds_since_1970),
             labelled: ledger.labelled,
             lag: ledger.lag(),
             level: ledger.input.level.map(|level| (level * 10.0).round() / 10.0),

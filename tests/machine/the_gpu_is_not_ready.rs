@@ -16,7 +16,7 @@ fn the_system_unit_s_command_fails_visibly_and_never_reports_ready() {
             .split(' ')
             .map(|word| word.replace("/etc/diarized", checkout("config").to_str().unwrap())),
     );
-    command.env("DIARIZED_LISTEN", "127.0.0.1:0").env("STATE_DIRECTORY", folder.path());
+    command.env("DIARIZED_LISTEN", "127.0.0.1:0").env("DIARIZED_STATE_DIR", folder.path());
     let log = fails(manager.supervise(&mut command).env("CUDA_VISIBLE_DEVICES", ""));
     assert!(log.contains("NVIDIA driver"), "{log}");
     assert_eq!(manager.hear(Duration::from_millis(1)), None);

@@ -18,10 +18,9 @@ use self::round::Round;
 use super::{args::LabelArgs, playback::Playback};
 use crate::{
     config::{Limits, StreamLimit},
-    diarize::{SAMPLE_RATE, Samples, Settings},
+    diarize::SAMPLE_RATE,
     engine::{Device, Engine},
     metrics::Metrics,
-    protocol::Latency,
     ranged::ranged,
     stream::Streams,
 };
@@ -80,7 +79,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         Some(file) => read(Playback::open(file)?).await?.into(),
         None => babble::babble().into(),
     };
-    let (metrics, hop) = (Arc::new(Metrics::default()), hop(config.labels.latency));
+    let (metrics, hop) = (Arc::new(Metrics::default()), config.labels.latency.hop());
     let engine =
         Engine::start(Device::open(&config.engine, args.max_streams.get())?, metrics.clone())?;
     ensure!(
@@ -123,10 +122,6 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         }
     }
     Ok(())
-}
-
-fn hop(latency: Latency) -> Samples {
-    Settings { latency: Samples::from_seconds(latency.get()), ..Settings::default() }.hop()
 }
 
 async fn read(mut playback: Playback) -> anyhow::Result<Vec<f32>> {

@@ -55,7 +55,8 @@ impl Unsaved {
     }
 }
 
-pub(super) fn seconds_since_1970(time: SystemTime) -> f64 {
+/// Wall-clock time as it is reported and stored.
+pub fn seconds_since_1970(time: SystemTime) -> f64 {
     time.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs_f64()
 }
 
