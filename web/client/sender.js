@@ -19,6 +19,7 @@ export class Sender {
   /** @type {WebSocket | undefined} */
   #wire;
   #resume = false;
+  #begun = false;
   #ending = false;
   #rate;
   #done;
@@ -58,7 +59,7 @@ export class Sender {
   /** @param {StreamEvent} event */
   #heard(event) {
     if (event.type === "snapshot") {
-      this.#resume = true;
+      this.#resume = this.#begun = true;
       this.#wire = this.#socket.wire;
       this.#sent = Math.round(event.received * this.#rate);
     } else if (event.type === "progress") {
@@ -70,7 +71,7 @@ export class Sender {
       this.#resume = false;
       this.#socket.open();
     } else if (event.type === "error") {
-      const passing = this.#resume && ["fault", "full", "not_ready"].includes(event.code);
+      const passing = this.#begun && ["fault", "full", "not_ready"].includes(event.code);
       if (!passing) this.#finish(event.message);
     }
     this.#send();
