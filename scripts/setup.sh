@@ -20,7 +20,11 @@ need_packages() {
   ((EUID == 0)) || sudo=(sudo)
   say "Installing with apt-get: ${missing[*]}"
   "${sudo[@]}" apt-get update -qq >&2
-  "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2 </dev/null
+  "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-remove \
+    --no-install-recommends "${missing[@]}" >&2 </dev/null || {
+    say "apt-get failed. It may remove nothing: where pulseaudio would replace a desktop's PipeWire, run the tests in a container."
+    exit 1
+  }
 }
 
 # A C compiler for SQLite and TLS, CMake for libopus, and ALSA's headers for capture.
