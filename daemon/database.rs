@@ -60,11 +60,14 @@ pub fn format(connection: &Connection, steps: &[&str]) -> anyhow::Result<usize> 
     Ok(found as usize)
 }
 
+/// Makes a state directory, for its owner alone, unless it is there.
+pub fn make_directory(path: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(path)
+}
+
 /// SQLite gives its journal the mode of the database.
 fn make_private(path: &Path) -> io::Result<()> {
-    if let Some(directory) = path.parent() {
-        DirBuilder::new().recursive(true).mode(0o700).create(directory)?;
-    }
+    path.parent().map_or(Ok(()), make_directory)?;
     // An existing file is not opened here: closing it would drop this process's locks on it.
     match OpenOptions::new().write(true).create_new(true).mode(0o600).open(path) {
         Err(error) if error.kind() == ErrorKind::AlreadyExists => {

@@ -1,4 +1,4 @@
-//! Text files as people save them.
+//! Text as people save and type it.
 
 use std::{borrow::Cow, path::Path};
 
@@ -16,3 +16,18 @@ pub fn decode(bytes: &[u8]) -> Option<Cow<'_, str>> {
     let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
     (!malformed).then_some(text)
 }
+
+/// Lets serde read a type through its `FromStr`, so that a flag, a key and a field take the same text.
+macro_rules! from_text {
+    ($($name:ty),*) => {$(
+        impl TryFrom<String> for $name {
+            type Error = <Self as std::str::FromStr>::Err;
+
+            fn try_from(text: String) -> Result<Self, Self::Error> {
+                text.parse()
+            }
+        }
+    )*};
+}
+
+pub(crate) use from_text;

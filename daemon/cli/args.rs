@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use crate::{
-    config::{Config, Device, EmbedderChoice, PrecisionChoice, Separation},
+    config::{Config, Device, PrecisionChoice, Separation},
     protocol::{Latency, MaxSpeakers},
 };
 
@@ -23,9 +23,9 @@ pub struct ModelArgs {
     /// Read the models from this folder instead of downloading them
     #[arg(long, env = "DIARIZED_MODELS", value_name = "DIR")]
     models: Option<PathBuf>,
-    /// The network that tells voices apart [default: campplus]
-    #[arg(long, env = "DIARIZED_EMBEDDER")]
-    embedder: Option<EmbedderChoice>,
+    /// The network that tells voices apart: campplus, or the experimental resnet34 [default: campplus]
+    #[arg(long, env = "DIARIZED_EMBEDDER", value_name = "NAME")]
+    embedder: Option<kernels::Embedder>,
 }
 
 impl ModelArgs {

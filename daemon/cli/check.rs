@@ -68,8 +68,7 @@ fn check(report: &mut Report, config: &Config, token: Option<Token>) -> Result<(
     report.add("address", address(config, token))?;
     report.add("state", state(config))?;
 
-    let networks =
-        models::load_offline(config.engine.models.as_deref(), config.engine.embedder.into());
+    let networks = models::load_offline(config.engine.models.as_deref(), config.engine.embedder);
     let have_models = networks.is_ok();
     report.add(
         "models",

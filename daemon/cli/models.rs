@@ -7,7 +7,7 @@ use crate::models;
 
 pub fn run(args: ModelArgs) -> anyhow::Result<()> {
     let engine = args.config()?.engine;
-    for file in models::fetch(engine.models.as_deref(), engine.embedder.into())? {
+    for file in models::fetch(engine.models.as_deref(), engine.embedder)? {
         writeln!(stdout(), "{}", file.display())?;
     }
     Ok(())

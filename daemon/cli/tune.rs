@@ -27,8 +27,7 @@ pub fn run(args: EngineArgs) -> anyhow::Result<()> {
         .context("there is no cache folder to keep the choices in: set XDG_CACHE_HOME")?;
     // Without a GPU, say so before downloading anything.
     cuda::gpus()?;
-    let networks =
-        Arc::new(models::load(config.engine.models.as_deref(), config.engine.embedder.into())?);
+    let networks = Arc::new(models::load(config.engine.models.as_deref(), config.engine.embedder)?);
     let gpu = cuda::open(networks.clone(), options)?;
 
     let bar = ProgressBar::no_length();

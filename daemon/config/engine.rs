@@ -2,7 +2,7 @@
 
 use std::{path::PathBuf, str::FromStr};
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 /// The `[engine]` table.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -11,7 +11,7 @@ pub struct EngineConfig {
     pub device: Device,
     pub precision: PrecisionChoice,
     pub tier: Option<kernels::cuda::Tier>,
-    pub embedder: EmbedderChoice,
+    pub embedder: kernels::Embedder,
     pub models: Option<PathBuf>,
 }
 
@@ -57,25 +57,4 @@ pub enum PrecisionChoice {
     Fp16,
     /// The exact mode.
     Fp32,
-}
-
-/// The network that turns a piece into an embedding.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
-#[serde(rename_all = "lowercase")]
-pub enum EmbedderChoice {
-    /// CAM++.
-    #[default]
-    Campplus,
-    /// WeSpeaker ResNet34. Experimental: its accuracy is not measured.
-    Resnet34,
-}
-
-impl EmbedderChoice {
-    /// The name in the configuration, which is also stored beside every embedding.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Campplus => "campplus",
-            Self::Resnet34 => "resnet34",
-        }
-    }
 }

@@ -13,7 +13,7 @@ use anyhow::Context;
 use serde::Deserialize;
 
 pub use self::{
-    engine::{Device, EmbedderChoice, EngineConfig, PrecisionChoice},
+    engine::{Device, EngineConfig, PrecisionChoice},
     limits::{Limits, Seconds, StreamLimit},
     token::Token,
 };
@@ -21,6 +21,7 @@ use crate::{
     audio::capture,
     protocol::{Latency, MaxSpeakers},
     ranged::ranged,
+    text::from_text,
 };
 
 /// The whole file.
@@ -70,19 +71,6 @@ pub enum Diart {
     On,
     /// They are served although the daemon has a token.
     WithoutToken,
-}
-
-/// Lets serde read a type through its `FromStr`, so that a flag and a key take the same text.
-macro_rules! from_text {
-    ($($name:ty),*) => {$(
-        impl TryFrom<String> for $name {
-            type Error = String;
-
-            fn try_from(text: String) -> Result<Self, String> {
-                text.parse()
-            }
-        }
-    )*};
 }
 
 from_text!(Listen, Origin, HostName, Device);

@@ -40,13 +40,7 @@ impl From<SpeakerId> for String {
     }
 }
 
-impl TryFrom<String> for SpeakerId {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        text.parse()
-    }
-}
+crate::text::from_text!(SpeakerId);
 
 /// A stretch in which one speaker talks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]

@@ -10,7 +10,7 @@ use kernels::{
 use tracing::warn;
 
 use crate::{
-    config::{self, EmbedderChoice, EngineConfig, PrecisionChoice},
+    config::{self, EngineConfig, PrecisionChoice},
     diarize::{CAMPPLUS, RESNET34, Thresholds},
     models,
 };
@@ -23,23 +23,14 @@ pub struct Device {
     /// Why `auto` chose the CPU, if it did.
     pub fallback: Option<String>,
     pub(super) rings: usize,
-    embedder: EmbedderChoice,
-}
-
-impl From<EmbedderChoice> for Embedder {
-    fn from(choice: EmbedderChoice) -> Self {
-        match choice {
-            EmbedderChoice::Campplus => Self::CamPlusPlus,
-            EmbedderChoice::Resnet34 => Self::ResNet34,
-        }
-    }
+    embedder: Embedder,
 }
 
 impl Device {
     /// Blocks, for as long as a download takes if the models are not there yet.
     pub fn open(config: &EngineConfig, rings: usize) -> anyhow::Result<Self> {
         let embedder = config.embedder;
-        if embedder == EmbedderChoice::Resnet34 {
+        if embedder == Embedder::ResNet34 {
             warn!(
                 "the resnet34 embedder is experimental: its thresholds and accuracy are not measured"
             );
@@ -48,7 +39,7 @@ impl Device {
             config.device != config::Device::Cpu || config.precision != PrecisionChoice::Fp16,
             "fp16 needs a GPU, and the device is the CPU: leave the precision at auto"
         );
-        let networks = Arc::new(models::load(config.models.as_deref(), embedder.into())?);
+        let networks = Arc::new(models::load(config.models.as_deref(), embedder)?);
         let mut fallback = None;
         if config.device != config::Device::Cpu {
             match cuda::open(networks.clone(), gpu_options(config, rings)).map(Arc::new) {
@@ -84,8 +75,8 @@ impl Device {
     /// The tracker's thresholds for this device's embeddings.
     pub fn thresholds(&self) -> &'static Thresholds {
         match self.embedder {
-            EmbedderChoice::Campplus => &CAMPPLUS,
-            EmbedderChoice::Resnet34 => &RESNET34,
+            Embedder::CamPlusPlus => &CAMPPLUS,
+            Embedder::ResNet34 => &RESNET34,
         }
     }
 }

@@ -7,8 +7,6 @@ use crate::{BANK_FRAMES, PIECE_FRAMES};
 
 /// Mel bands of the filter bank.
 pub const BANDS: usize = 80;
-/// Slope of the leaky ReLU below zero.
-pub const LEAK: f32 = 0.01;
 /// Added to the variance in an instance norm.
 pub const NORM_EPSILON: f32 = 1e-5;
 
@@ -123,6 +121,18 @@ pub enum Activation {
     Relu,
     LeakyRelu,
     Abs,
+}
+
+impl Activation {
+    /// Every activation is `max(x, slope * x)`. The leak is PyTorch's default.
+    pub fn slope(self) -> f32 {
+        match self {
+            Self::None => 1.0,
+            Self::Relu => 0.0,
+            Self::LeakyRelu => 0.01,
+            Self::Abs => -1.0,
+        }
+    }
 }
 
 /// `x * scale + shift`, by channel.

@@ -1,8 +1,7 @@
 //! The saved streams on disk: `streams.db` in the state directory.
 
 use std::{
-    fs::{self, DirBuilder, TryLockError},
-    os::unix::fs::DirBuilderExt,
+    fs::{self, TryLockError},
     path::Path,
 };
 
@@ -106,7 +105,7 @@ impl File {
 /// Locks the directory itself, so nothing is left behind and a crash frees it.
 fn lock(directory: &Path) -> anyhow::Result<fs::File> {
     let cannot = || format!("cannot use {}", directory.display());
-    DirBuilder::new().recursive(true).mode(0o700).create(directory).with_context(cannot)?;
+    database::make_directory(directory).with_context(cannot)?;
     let lock = fs::File::open(directory).with_context(cannot)?;
     match lock.try_lock() {
         Ok(()) => Ok(lock),

@@ -14,7 +14,7 @@ use super::{
     file::{self, Embedder, File},
 };
 use crate::{
-    config::{self, EmbedderChoice, Limits},
+    config::{self, Limits},
     diarize::{Roster, Timeline},
     protocol::EndReason,
     stream::{Source, State, Streams, ledger::Ledger},
@@ -26,7 +26,7 @@ const SIGXFSZ: i32 = 25;
 impl Streams {
     /// Restores the saved streams, and saves all streams from now on. If that cannot be done, it
     /// warns: labels matter more. It must come before any stream begins.
-    pub async fn restore(self: &Arc<Self>, state: &config::State, embedder: EmbedderChoice) {
+    pub async fn restore(self: &Arc<Self>, state: &config::State, embedder: kernels::Embedder) {
         // With a handler, a write past `ulimit -f` fails as on a full disk, and kills nobody.
         let _ = signal(SignalKind::from_raw(SIGXFSZ));
         let len = self.engine.device().description().embedding_len;

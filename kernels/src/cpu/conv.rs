@@ -7,7 +7,7 @@
 
 use fearless_simd::prelude::*;
 
-use super::vector::{Aligned, Instructions, load, slope, store};
+use super::vector::{Aligned, Instructions, load, store};
 use crate::plan::{Activation, Affine, Axis, Conv, Shape};
 
 /// Rows that meet every panel before the next rows do: few enough to stay in the cache, and a
@@ -80,7 +80,7 @@ impl PackedConv {
             panels,
             bias,
             channels,
-            slope: slope(conv.activation),
+            slope: conv.activation.slope(),
             pool,
         }
     }

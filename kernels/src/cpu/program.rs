@@ -8,7 +8,7 @@ use super::conv::{PackedConv, Strided};
 use super::gated::PackedGated;
 use super::lstm::PackedLstm;
 use super::reduce;
-use super::vector::{Aligned, Instructions, slope};
+use super::vector::{Aligned, Instructions};
 use crate::plan::{Affine, Conv, Op, Plan, Shape, Step, View};
 
 /// Runs a plan on one item at a time. All that changes in a run is in a [`Workspace`].
@@ -58,7 +58,7 @@ impl Program {
                         residual: conv.residual,
                     },
                     Op::Norm { affine, activation } => {
-                        Kernel::Norm { affine: affine.clone(), slope: slope(*activation) }
+                        Kernel::Norm { affine: affine.clone(), slope: activation.slope() }
                     }
                     Op::Lstm(both) => Kernel::Lstm(Box::new([0, 1].map(|index| {
                         PackedLstm::new(&both[index], shape, index == 1, instructions)

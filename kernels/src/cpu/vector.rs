@@ -9,8 +9,6 @@ use std::ops::{Deref, DerefMut};
 use fearless_simd::Level;
 use fearless_simd::prelude::*;
 
-use crate::plan::{Activation, LEAK};
-
 /// A set of vector instructions that this CPU has.
 #[derive(Clone, Copy, Debug)]
 pub struct Instructions {
@@ -83,16 +81,6 @@ impl Deref for Aligned {
 impl DerefMut for Aligned {
     fn deref_mut(&mut self) -> &mut [f32] {
         &mut self.memory[self.start..][..self.len]
-    }
-}
-
-/// Every activation is `max(x, slope * x)`.
-pub fn slope(activation: Activation) -> f32 {
-    match activation {
-        Activation::None => 1.0,
-        Activation::LeakyRelu => LEAK,
-        Activation::Relu => 0.0,
-        Activation::Abs => -1.0,
     }
 }
 

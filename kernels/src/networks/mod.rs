@@ -33,7 +33,24 @@ pub enum Embedder {
     ResNet34,
 }
 
+impl std::str::FromStr for Embedder {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let mut all = [Self::CamPlusPlus, Self::ResNet34].into_iter();
+        all.find(|embedder| embedder.name() == text).ok_or("expected campplus or resnet34")
+    }
+}
+
 impl Embedder {
+    /// The name in the configuration, which is also stored beside every embedding.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::CamPlusPlus => "campplus",
+            Self::ResNet34 => "resnet34",
+        }
+    }
+
     /// The plan for live streams.
     pub fn plan(self, checkpoint: &Checkpoint) -> Result<EmbedderPlan, Error> {
         match self {

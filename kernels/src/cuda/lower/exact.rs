@@ -1,7 +1,7 @@
 //! The exact mode: floats throughout, and one or two plain kernels for each step.
 
 use super::Builder;
-use super::shared::{self, CHANNEL_THREADS, GATES, RECURRENCE_FLOPS, interleave, slope, transpose};
+use super::shared::{self, CHANNEL_THREADS, GATES, RECURRENCE_FLOPS, interleave, transpose};
 use crate::WINDOW;
 use crate::cuda::program::Number::Float;
 use crate::cuda::program::{Argument, Grid, Place, Variant};
@@ -39,7 +39,7 @@ pub fn lower<'a>(builder: &mut Builder<'_>, steps: &'a [Step]) -> &'a [Step] {
                 builder.weights(&interleave(affine, channels)),
                 builder.output(step.output, Float, 1),
             );
-            let arguments = arguments![input, affine, output, slope(*activation), time, channels];
+            let arguments = arguments![input, affine, output, activation.slope(), time, channels];
             builder.stage(
                 &step.name,
                 &[Variant::per_item("instance_norm", CHANNEL_THREADS, 1)],
@@ -74,7 +74,7 @@ fn convolve(
         conv.residual.map(|buffer| builder.input(builder.whole(buffer))),
         gates,
         output,
-        slope(conv.activation),
+        conv.activation.slope(),
     ];
     arguments.extend(shared::geometry(conv, input, output, 1).chain([conv.pool.into()]));
     let Shape { time, bands, channels } = output.shape;

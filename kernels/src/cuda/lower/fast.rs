@@ -1,6 +1,6 @@
 //! The fast mode: halves between the steps, and several steps in one kernel where that saves traffic.
 
-use super::shared::{self, GATES, LSTM_UNITS, RECURRENCE_FLOPS, padded, slope, transpose};
+use super::shared::{self, GATES, LSTM_UNITS, RECURRENCE_FLOPS, padded, transpose};
 use super::{Builder, dense, front, pack};
 use crate::cuda::Tier;
 use crate::cuda::program::Number::{Float, Half};
@@ -69,7 +69,7 @@ fn convolve(
         conv.before.as_ref().map(|affine| builder.weights(&pack::before(affine, 0..inputs))),
         conv.residual.map(|buffer| builder.input(builder.whole(buffer))),
         output,
-        slope(conv.activation),
+        conv.activation.slope(),
     ];
     arguments.extend(
         shared::geometry(conv, input, output, GROUP)
@@ -142,7 +142,7 @@ fn stem(builder: &mut Builder<'_>, step: &Step, conv: &Conv) {
     );
     let weights = builder.weights(&[&transpose(&conv.weights, GROUP)[..], &conv.bias].concat());
     let kernel = Variant::per_item("stem", BANDS * GROUP / 8, input.shape.time.div_ceil(TIMES));
-    let arguments = arguments![input, weights, output, slope(conv.activation), input.shape.time];
+    let arguments = arguments![input, weights, output, conv.activation.slope(), input.shape.time];
     builder.stage(&step.name, &[kernel], shared::conv_flops(conv, output.shape), arguments);
 }
 

@@ -2,7 +2,7 @@
 
 use half::f16;
 
-use super::shared::{CHANNEL_THREADS, conv_flops, interleave, padded, slope};
+use super::shared::{CHANNEL_THREADS, conv_flops, interleave, padded};
 use super::{Builder, pack};
 use crate::WINDOW;
 use crate::cuda::program::Number::{Float, Half};
@@ -34,8 +34,14 @@ pub fn lower<'a>(builder: &mut Builder<'_>, steps: &'a [Step]) -> &'a [Step] {
                 256,
                 (input.shape.time * input.pitch / 8).div_ceil(256),
             );
-            let arguments =
-                arguments![input, scales, output, slope(activation), input.shape.time, input.pitch];
+            let arguments = arguments![
+                input,
+                scales,
+                output,
+                activation.slope(),
+                input.shape.time,
+                input.pitch
+            ];
             builder.stage(&norm.name, &[kernel], 0, arguments);
             builder.finishes(norm.output);
             return &rest[1..];
@@ -136,7 +142,7 @@ fn pooled(
 ) -> Place {
     let (input, (affine, activation)) = (builder.input(norm.input), as_norm(norm));
     let rests: Vec<f32> =
-        affine.shift.iter().map(|&shift| shift.max(slope(activation) * shift)).collect();
+        affine.shift.iter().map(|&shift| shift.max(activation.slope() * shift)).collect();
     let output = builder.output(step.output, Half, 16);
     let kernel = match (input.pitch, output.pitch, conv.time.taps, conv.pool, conv.activation) {
         (80, 64, 5, 3, Activation::None) => "pooled_80",
@@ -156,7 +162,7 @@ fn pooled(
         builder.weights(&weights),
         output,
         moments,
-        slope(activation),
+        activation.slope(),
         input.shape.time,
         output.shape.time,
     ];

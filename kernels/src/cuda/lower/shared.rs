@@ -6,7 +6,7 @@ use super::Builder;
 use crate::BANK_FRAMES;
 use crate::cuda::program::{Argument, Number, Place, Variant};
 use crate::plan::{
-    Activation, Affine, Axis, BANDS, Conv, EmbedderPlan, Feed, FilterBank, LEAK, Lstm, Shape, Step,
+    Activation, Affine, Axis, BANDS, Conv, EmbedderPlan, Feed, FilterBank, Lstm, Shape, Step,
 };
 
 /// The block of the kernels that sum by channel.
@@ -16,16 +16,6 @@ pub const LSTM_UNITS: usize = 128;
 pub const GATES: usize = 4 * LSTM_UNITS;
 /// The arithmetic of a layer's recurrence, for one time.
 pub const RECURRENCE_FLOPS: usize = 2 * 2 * GATES * LSTM_UNITS;
-
-/// The kernels know an activation by its slope below zero.
-pub fn slope(activation: Activation) -> f32 {
-    match activation {
-        Activation::None => 1.0,
-        Activation::Relu => 0.0,
-        Activation::LeakyRelu => LEAK,
-        Activation::Abs => -1.0,
-    }
-}
 
 /// Each channel's scale and shift side by side, and zeros up to `channels`.
 pub fn interleave(affine: &Affine, channels: usize) -> Vec<f32> {
