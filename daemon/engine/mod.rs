@@ -106,6 +106,11 @@ impl Engine {
         self.room.capacity()
     }
 
+    /// The part of them that live streams may take.
+    pub fn usable(&self) -> f64 {
+        self.room.usable()
+    }
+
     /// Hops a second that the streams being sent need to keep up.
     pub fn demand(&self) -> f64 {
         self.room.demand()

@@ -41,10 +41,14 @@ impl Room {
         self.demand.load(Relaxed) as f64 / 1e3
     }
 
+    pub fn usable(&self) -> f64 {
+        self.capacity * USABLE
+    }
+
     /// The first stream always fits: late labels serve it better than none.
     pub fn has_time_for(&self, hop: Samples) -> bool {
         let demand = self.demand();
-        demand == 0.0 || demand + 1.0 / hop.seconds() <= self.capacity * USABLE
+        demand == 0.0 || demand + 1.0 / hop.seconds() <= self.usable()
     }
 
     pub fn load(room: &Arc<Self>, hop: Samples) -> Load {

@@ -52,6 +52,8 @@ struct EngineStatus {
     embedder: &'static str,
     /// Hops a second that the engine managed when it started. A live stream takes two, or up to four below a latency of 0.5 s.
     capacity: f64,
+    /// The part of them that live streams may take.
+    usable: f64,
     /// Hops a second that the streams being sent need to keep up.
     demand: f64,
     /// Hops computed since the daemon started.
@@ -106,6 +108,7 @@ impl EngineStatus {
             segmentation: "segmentation-3.0",
             embedder: app.config.engine.embedder.name(),
             capacity: engine.capacity().round(),
+            usable: engine.usable().floor(),
             demand: engine.demand(),
             hops: app.metrics.hops.get(),
         }

@@ -31,6 +31,8 @@ pub(super) struct Labeller {
     /// How many pieces each speaker had when the recogniser was last asked about them.
     asked: Vec<(SpeakerId, u32)>,
     allowance: Allowance,
+    /// Its sender came back to a full engine. Until all streams fit, it waits behind the live ones.
+    pub surplus: bool,
     job: Option<Job>,
 }
 
@@ -55,6 +57,7 @@ impl Labeller {
             tracked_to: start,
             asked: Vec::new(),
             allowance,
+            surplus: false,
             job: None,
         }
     }
@@ -84,17 +87,19 @@ impl Labeller {
     /// Hands the engine what is due, unless it has a job of this stream already.
     pub fn submit(&mut self, windower: &mut Windower) {
         while self.job.is_none() && windower.waiting() > 0 {
-            let (submitted, most) = (Instant::now(), self.streams.engine.max_hops(self.hop));
+            let engine = &self.streams.engine;
+            self.surplus = self.surplus && engine.demand() > engine.usable();
+            let (submitted, most) = (Instant::now(), engine.max_hops(self.hop));
             let (priority, most) = match self.allowance.hops(self.hop, submitted) {
-                0 => (Priority::Backlog, most),
-                live => (Priority::Live, live.min(most)),
+                live @ 1.. if !self.surplus => (Priority::Live, live.min(most)),
+                _ => (Priority::Backlog, most),
             };
             match windower.take(most) {
                 Some(Due::Hops(hops)) => {
                     if priority == Priority::Live {
                         self.allowance.spend(self.hop * hops.len() as u64);
                     }
-                    let answer = self.streams.engine.observe(&self.ring, hops, priority);
+                    let answer = engine.observe(&self.ring, hops, priority);
                     self.job = Some(Job { answer, priority, submitted });
                 }
                 Some(Due::Silence(hops)) => {

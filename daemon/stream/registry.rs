@@ -188,6 +188,11 @@ impl Streams {
         self.tasks.spawn(task.supervise(commands));
     }
 
+    /// Whether one more sender would delay the running streams. A capture is never turned away.
+    pub(super) fn is_too_busy_for(&self, source: Source, hop: Samples) -> bool {
+        self.limits.refuse_when_busy && source != Source::Capture && !self.engine.has_time_for(hop)
+    }
+
     fn saver(&self) -> Option<Saver> {
         self.index.lock().saver.clone()
     }
@@ -216,10 +221,7 @@ impl Streams {
     ) -> Result<(Sender, Subscription), Problem> {
         let settings = self.settings(options, request.forget_after);
         let full = |cause: String| Problem::new(Code::Full, format!("{cause}; try again later"));
-        if self.limits.refuse_when_busy
-            && request.source == Source::Socket
-            && !self.engine.has_time_for(settings.hop())
-        {
+        if self.is_too_busy_for(request.source, settings.hop()) {
             return Err(full(
                 "one more stream would delay the running ones (limits.refuse_when_busy)".into(),
             ));

@@ -273,6 +273,8 @@ impl Task {
             );
             self.stream.ledger.lock().close_one(old.key, &replaced);
             self.disconnect();
+        } else {
+            self.labeller.surplus = self.streams.is_too_busy_for(source, self.labeller.hop());
         }
         self.labeller.forget_after(request.forget_after);
         Ok(self.connect())

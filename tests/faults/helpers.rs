@@ -84,6 +84,12 @@ pub fn hops(daemon: &Daemon) -> u64 {
     daemon.get("/v1/status").json()["engine"]["hops"].as_u64().unwrap()
 }
 
+/// The value of a metric that has no labels.
+pub fn metric(daemon: &Daemon, name: &str) -> f64 {
+    let (text, name) = (daemon.get("/metrics").text, format!("diarized_{name} "));
+    text.lines().find_map(|line| line.strip_prefix(&name)?.parse().ok()).unwrap()
+}
+
 /// A running `diarized send`, which is killed if dropped.
 pub struct Player {
     child: Child,

@@ -41,25 +41,31 @@ fn a_live_hop_goes_before_every_backlog() {
     });
 }
 
+fn open(daemon: &Daemon, id: &str) -> Socket {
+    let mut socket = daemon.socket(&format!("{id}/audio?latency=0.25"));
+    socket.read();
+    socket
+}
+
+/// A daemon with as many streams `m0`, `m1`, … as it has time for, and the socket that it refused.
+fn full() -> (Daemon, Vec<Socket>, Socket) {
+    let daemon = Daemon::configured("limits = { refuse_when_busy = true, streams = 2000 }");
+    let mut running = Vec::new();
+    loop {
+        match open(&daemon, &format!("m{}", running.len())) {
+            socket if socket.events[0]["type"] == "snapshot" => running.push(socket),
+            refused => return (daemon, running, refused),
+        }
+    }
+}
+
 #[test]
 fn a_full_engine_refuses_new_streams_and_serves_the_running_ones() {
-    let daemon = Daemon::configured("limits = { refuse_when_busy = true, streams = 2000 }");
-    let open = |id: &str| {
-        let mut socket = daemon.socket(&format!("{id}/audio?latency=0.25"));
-        socket.read();
-        socket
-    };
-    let mut running = Vec::new();
-    let mut refused = loop {
-        match open(&format!("m{}", running.len())) {
-            socket if socket.events[0]["type"] == "snapshot" => running.push(socket),
-            socket => break socket,
-        }
-    };
+    let (daemon, running, mut refused) = full();
     assert!(refused.refusal("full", 1013).contains("would delay the running ones"));
     let engine = &daemon.get("/v1/status").json()["engine"];
     assert!(
-        running.len() == 1 || number(&engine["demand"]) < number(&engine["capacity"]),
+        running.len() == 1 || number(&engine["demand"]) <= number(&engine["usable"]),
         "{engine}"
     );
 
@@ -67,5 +73,26 @@ fn a_full_engine_refuses_new_streams_and_serves_the_running_ones() {
     let mut back = daemon.socket("m0/audio?latency=0.25&resume=true");
     back.send(&first_voice()[..3 * SECOND / 2]);
     assert!(!final_turns(&back.end()).is_empty());
-    assert_eq!(open("next").events[0]["type"], "snapshot");
+    assert_eq!(open(&daemon, "next").events[0]["type"], "snapshot");
+}
+
+#[test]
+fn a_sender_whose_place_was_taken_meanwhile_is_served_behind_the_live_ones_until_all_fit() {
+    let (daemon, mut running, _) = full();
+    // One that is alone has all the engine's time, whatever the priority is called.
+    let fits_alone = number(&daemon.get("/v1/status").json()["engine"]["usable"]) >= 4.0;
+    drop(running.remove(0));
+    until_report(&daemon, "m0", "state", "waiting");
+    let newcomer = open(&daemon, "new");
+    let mut back = open(&daemon, "m0");
+    let mut live_hops_at = |seconds| {
+        back.send(&first_voice()[..SECOND / 4]);
+        back.until_labelled(seconds);
+        metric(&daemon, "hop_delay_seconds_count")
+    };
+    live_hops_at(0.25);
+    assert_eq!(live_hops_at(0.5), 0.0);
+    newcomer.end();
+    live_hops_at(0.75);
+    assert_eq!(live_hops_at(1.0) > 0.0, fits_alone);
 }

@@ -4,7 +4,7 @@ use super::helpers::*;
 use crate::harness::*;
 
 fn saving(daemon: &Daemon) -> bool {
-    daemon.get("/metrics").text.contains("\ndiarized_saving 1\n")
+    metric(daemon, "saving") == 1.0
 }
 
 #[test]

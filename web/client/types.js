@@ -20,6 +20,7 @@
  * @property {string} segmentation
  * @property {string} embedder
  * @property {number} capacity
+ * @property {number} usable
  * @property {number} demand
  */
 

@@ -10,8 +10,6 @@ import { sparkline } from "./sparkline.js";
 
 /** What a live stream takes at a latency of 0.5 s or more. */
 const HOPS_A_SECOND = 2;
-/** The share of its capacity that the daemon gives to live streams. */
-const USABLE = 0.8;
 
 const EMBEDDERS = new Map([
   ["campplus", "CAM++"],
@@ -46,7 +44,7 @@ export function health({ monitor, signal }) {
       device.update("CPU", `${engine.name}, ${engine.precision}\n${models}`);
     else device.update(engine.name, `${engine.device}, ${engine.precision}\n${models}`);
     const { live, limit } = status.streams;
-    const fit = Math.max(1, Math.floor((engine.capacity * USABLE) / HOPS_A_SECOND));
+    const fit = Math.max(1, Math.floor(engine.usable / HOPS_A_SECOND));
     const capacity = `capacity about ${number(fit)}${limit < fit ? `, limit ${number(limit)}` : ""}`;
     load.update(percent(history.at(-1)?.load ?? 0), `${count(live, "live stream")}; ${capacity}`);
     lag.update(duration(status.lag), "From sound to label, in the slowest stream");
