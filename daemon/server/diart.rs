@@ -34,7 +34,7 @@ use crate::{
     config::Diart,
     diarize::{Change, Millis, Timeline},
     protocol::{Code, Event, Problem, Requested, StreamId, rttm_as},
-    stream::{self, Subscription},
+    stream::{self, Source, Subscription},
 };
 
 /// How long a client has to read the close frame and answer it.
@@ -90,7 +90,9 @@ pub(super) async fn intercept(
 async fn serve(app: &App, socket: &mut WebSocket) -> Result<(), Problem> {
     let options = Requested { encoding: Some(Encoding::F32le), ..Requested::default() };
     let streams = app.streams_when_ready().await?;
-    let (sender, subscription) = streams.attach(stream::Request::new(fresh_id(), options)).await?;
+    let request =
+        stream::Request { source: Source::Diart, ..stream::Request::new(fresh_id(), options) };
+    let (sender, subscription) = streams.attach(request).await?;
     let hop = app.config.labels.latency.hop().millis();
 
     let (mut sink, mut frames) = socket.split();
@@ -109,7 +111,7 @@ async fn serve(app: &App, socket: &mut WebSocket) -> Result<(), Problem> {
     outcome
 }
 
-/// The time keeps it apart from the streams that an earlier run of the daemon saved.
+/// The time keeps it apart from the ids that other clients choose.
 fn fresh_id() -> StreamId {
     static CONNECTIONS: AtomicU64 = AtomicU64::new(1);
     let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis();

@@ -21,6 +21,8 @@ pub enum Source {
     Socket,
     /// This machine's sound devices. No client can take such a stream over.
     Capture,
+    /// A client of diart's protocol. It cannot come back, so such a stream is never saved.
+    Diart,
 }
 
 /// One stream, open or ended.

@@ -9,7 +9,7 @@ use std::{
 use tokio::sync::oneshot;
 
 use super::{
-    Stream, Subscription,
+    Source, Stream, Subscription,
     saved::{Saver, Unsaved},
 };
 use crate::{config::Limits, protocol::StreamId};
@@ -62,7 +62,7 @@ impl Index {
         if let Some(ended) = self.get(stream.id()).cloned() {
             self.forget(&ended);
         }
-        if let Some(saver) = &self.saver {
+        if let Some(saver) = self.saver.as_ref().filter(|_| stream.source() != Source::Diart) {
             stream.ledger.lock().unsaved.get_or_insert_with(Unsaved::everything);
             saver.keep(stream);
         }

@@ -244,7 +244,7 @@ impl Task {
             Err(Problem::new(Code::StreamBusy, format!("stream {id} has a sender: {remedy}")))
         };
         if source != self.stream.source() {
-            return busy("a capture and a socket cannot share a stream, so choose another id");
+            return busy("it comes from another kind of source, so choose another id");
         }
         let sender_left =
             self.connection.as_ref().is_none_or(|connection| connection.inputs.is_closed());

@@ -63,6 +63,20 @@ fn every_connection_has_its_own_clock_and_speakers() {
 }
 
 #[test]
+fn a_restart_keeps_no_place_for_a_client_that_cannot_come_back() {
+    let mut daemon = Daemon::with("", |serve| serve.arg("--diart"));
+    let _client = Socket::open(&daemon.address, "/", &[]).unwrap();
+    let streams = |daemon: &Daemon| daemon.get("/v1/streams").json()["streams"].take();
+    eventually("its stream", || (streams(&daemon)[0]["source"] == "diart").then_some(()));
+    // The end of this one is a save of all that began before it.
+    daemon.label("other/audio", b"");
+    daemon.signal("KILL");
+    daemon.restart();
+    let streams = streams(&daemon);
+    assert_eq!((&streams[0]["id"], &streams[1]), (&json!("other"), &Value::Null));
+}
+
+#[test]
 fn it_is_off_by_default_and_a_token_keeps_it_shut_unless_told_otherwise() {
     for (mode, token, path, refusal) in [
         ("off", None, "/", Some(403)),
