@@ -44,7 +44,8 @@ pub(super) async fn one(
 /// Ends a stream if it is open, and erases it.
 #[utoipa::path(delete, path = "/v1/streams/{id}", operation_id = "delete_stream",
     params(("id" = StreamId, Path)),
-    responses((status = 204, description = "It is gone")))]
+    responses((status = 204, description = "It is gone"),
+        (status = 202, description = "It is forgotten, and is erased as soon as the disk allows")))]
 pub(super) async fn delete(
     Ready(streams): Ready,
     Id(id): Id,
@@ -52,8 +53,8 @@ pub(super) async fn delete(
 ) -> Result<StatusCode, Problem> {
     let stream = streams.get(&id)?;
     // On a task of its own, so that a client who hangs up cannot leave it half done.
-    let _ = tokio::spawn(async move { streams.delete(&stream).await }).await;
-    Ok(StatusCode::NO_CONTENT)
+    let erased = tokio::spawn(async move { streams.delete(&stream).await }).await;
+    Ok(if erased.unwrap_or(false) { StatusCode::NO_CONTENT } else { StatusCode::ACCEPTED })
 }
 
 ranged! {

@@ -136,12 +136,13 @@ impl Streams {
         }
     }
 
-    /// Ends a stream if it is open, forgets it, and erases what was saved of it.
-    pub async fn delete(&self, stream: &Arc<Stream>) {
+    /// Ends a stream if it is open, forgets it, and erases what was saved of it. `false` if the
+    /// disk has not done that yet.
+    pub async fn delete(&self, stream: &Arc<Stream>) -> bool {
         let _ = stream.commands.send(Command::Delete).await;
         stream.commands.closed().await;
         self.index.lock().forget(stream);
-        self.wait_for_disk().await;
+        self.wait_for_disk().await
     }
 
     /// Forgets what has had its time. Call it every second.
@@ -197,10 +198,9 @@ impl Streams {
         self.index.lock().saver.clone()
     }
 
-    async fn wait_for_disk(&self) {
-        if let Some(saver) = self.saver() {
-            let _ = timeout(WAIT_FOR_DISK, saver.done()).await;
-        }
+    async fn wait_for_disk(&self) -> bool {
+        let Some(saver) = self.saver() else { return true };
+        timeout(WAIT_FOR_DISK, saver.done()).await == Ok(true)
     }
 
     fn settings(&self, options: Options, forget_after: Option<Samples>) -> Settings {

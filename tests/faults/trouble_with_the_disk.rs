@@ -21,7 +21,7 @@ fn a_full_disk_only_warns_and_nothing_is_missing_once_there_is_room() {
     limit_files(4_000);
     sender.send(&first_voice());
     assert_eq!(sender.until_labelled(5.5)["saved"], 2.0);
-    assert_eq!(daemon.request("DELETE", "/v1/streams/unwanted", &[], b"").status, 204);
+    assert_eq!(daemon.request("DELETE", "/v1/streams/unwanted", &[], b"").status, 202);
     until_logged(&daemon, "cannot save or erase streams");
     assert!(!saving(&daemon));
 

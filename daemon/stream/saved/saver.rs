@@ -34,7 +34,7 @@ struct Orders {
     /// Saved without waiting for their turn, because they began or ended.
     urgent: HashSet<StreamId>,
     erase: HashSet<StreamId>,
-    /// Dropped after the next write, whether it worked or not.
+    /// Let go after the next write: with an answer, unless it left something to erase.
     waiters: Vec<oneshot::Sender<()>>,
     stop: bool,
 }
@@ -76,9 +76,9 @@ impl Saver {
         });
     }
 
-    /// Returns when the orders so far have been carried out, or have failed.
-    pub async fn done(&self) {
-        self.wait(false).await;
+    /// Returns when the orders so far have been tried: `false` if something is still to be erased.
+    pub async fn done(&self) -> bool {
+        self.wait(false).await
     }
 
     /// Saves every stream for the last time.
@@ -86,13 +86,13 @@ impl Saver {
         self.wait(true).await;
     }
 
-    async fn wait(&self, stop: bool) {
+    async fn wait(&self, stop: bool) -> bool {
         let (waiter, done) = oneshot::channel();
         self.order(|orders| {
             orders.waiters.extend((!orders.stop).then_some(waiter));
             orders.stop |= stop;
         });
-        let _ = done.await;
+        done.await.is_ok()
     }
 
     fn order(&self, give: impl FnOnce(&mut Orders)) {
@@ -127,10 +127,13 @@ impl Writer {
                 urgent.iter().map(|id| orders.streams[id].clone()).collect()
             };
             self.erase.extend(orders.erase.drain().filter(|id| self.on_disk.contains(id)));
-            let _waiters = mem::take(&mut orders.waiters);
+            let waiters = mem::take(&mut orders.waiters);
             drop(orders);
 
             self.write(&streams);
+            for waiter in waiters.into_iter().filter(|_| self.erase.is_empty()) {
+                let _ = waiter.send(());
+            }
             if stop {
                 return;
             } else if all {
