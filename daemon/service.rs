@@ -7,7 +7,6 @@ use std::{
 };
 
 use anyhow::{Context, ensure};
-use axum::serve::ListenerExt;
 use tokio::{
     net::{TcpListener, TcpSocket},
     sync::oneshot,
@@ -73,9 +72,7 @@ impl Service {
     ) -> anyhow::Result<()> {
         let (address, app) = (self.address()?, self.app);
         info!("status page: http://{address}/");
-        // An event is a small write that must not wait for the last one's acknowledgement.
-        let listener = self.listener.tap_io(|connection| drop(connection.set_nodelay(true)));
-        let http = tokio::spawn(axum::serve(listener, server::router(app.clone())).into_future());
+        let http = tokio::spawn(server::serve(self.listener, app.clone()));
 
         let mut stop = std::pin::pin!(stop);
         let streams = tokio::select! {

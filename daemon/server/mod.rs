@@ -3,6 +3,7 @@
 mod access;
 mod app;
 mod audio_socket;
+mod connections;
 mod diart;
 mod events_socket;
 mod extract;
@@ -25,11 +26,14 @@ use axum::{
     routing::{get, patch, post},
 };
 
-pub use self::app::{App, Phase};
+pub use self::{
+    app::{App, Phase},
+    connections::serve,
+};
 use crate::protocol::{Code, Problem};
 
 /// Every route.
-pub fn router(app: Arc<App>) -> Router {
+fn router(app: Arc<App>) -> Router {
     let private = Router::new()
         .route("/v1/streams", get(streams::list))
         .route("/v1/streams/{id}", get(streams::one).delete(streams::delete))

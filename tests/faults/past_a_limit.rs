@@ -1,6 +1,10 @@
 //! Every daemon here would die if it took 64 MB more than it has when it is ready.
 
-use std::{io::Write, time::Duration};
+use std::{
+    io::{Read, Write},
+    net::TcpStream,
+    time::Duration,
+};
 
 use rlimit::{Resource, prlimit};
 use tokio_tungstenite::tungstenite::{
@@ -43,6 +47,29 @@ fn streams_and_subscribers() {
     eventually("a place", || {
         daemon.socket("a/events").read().filter(|event| event["type"] == "snapshot")
     });
+}
+
+#[test]
+fn connections_that_never_finish_a_request_keep_no_sender_out() {
+    let daemon = capped("connections = 20");
+    prlimit(daemon.pid() as i32, Resource::NOFILE, Some((200, 200)), None).unwrap();
+    let mut sender = daemon.socket("m/audio");
+    sender.until("snapshot");
+    let mut idle = Vec::new();
+    for _ in 0..30 {
+        idle.extend((0..10).map(|_| TcpStream::connect(&daemon.address).unwrap()));
+        // Its answer shows that the daemon has taken those.
+        daemon.get("/v1/streams/m").json();
+    }
+    idle[0].set_nonblocking(true).unwrap();
+    assert_eq!(idle[0].read(&mut [0]).unwrap(), 0);
+    idle[299].write_all(b"GET /healthz HTTP/1.0\r\n\r\n").unwrap();
+    assert!(std::io::read_to_string(&idle[299]).unwrap().ends_with("ok\n"));
+    assert!(!daemon.log().contains("accept error"));
+    sender.end();
+
+    let cookies = |bytes| daemon.request("GET", "/healthz", &[("cookie", &"x".repeat(bytes))], b"");
+    assert_eq!([60_000, 66_000].map(|bytes| cookies(bytes).status), [200, 431]);
 }
 
 #[test]
@@ -114,6 +141,32 @@ fn bodies_rates_skips_and_text() {
     let mut wordy = daemon.socket("wordy/audio");
     wordy.send_text("[".repeat(4 << 20));
     wordy.refusal("bad_message", 1008);
+}
+
+#[test]
+fn words_and_voices() {
+    let daemon = capped("words = 1000\nvoices = 2\nbody_bytes = 8388608");
+    daemon.label("m/audio", b"");
+    let post = |body: &str| daemon.request("POST", "/v1/streams/m/words", &[], body.as_bytes());
+    let words = |count| format!("[{}]", vec![r#"{"word":"a","start":0,"end":1}"#; count].join(","));
+    assert_eq!(post(&words(1_000)).status, 200);
+    for count in [1_001, 270_000] {
+        assert!(post(&words(count)).refusal(413, "too_large").contains("limits.words"));
+    }
+    assert!(post(&words(3_000_000)).refusal(413, "too_large").contains("limits.body_bytes"));
+    // Built as a tree of values, each of these would take twenty times its size or more.
+    let zeros = format!("[{}0]", "0,".repeat(4_000_000));
+    for body in [&zeros, &format!(r#"{{"segments":{zeros}}}"#), &"[".repeat(8_000_000)] {
+        assert!([400, 413].contains(&post(body).status));
+    }
+
+    let put = |name: &str, voice: &str| {
+        daemon.request("PUT", &format!("/v1/voices/{name}"), &[], voice.as_bytes())
+    };
+    let voice = crate::sidecar::made_up_voice(0).to_string();
+    assert_eq!(["a", "b", "a"].map(|name| put(name, &voice).status), [201, 201, 200]);
+    assert!(put("c", &voice).refusal(503, "full").contains("limits.voices"));
+    put("a", &format!(r#"{{"embedding":{zeros}}}"#)).refusal(413, "too_large");
 }
 
 #[test]

@@ -56,7 +56,7 @@ fn voice_path(name: &str) -> String {
 }
 
 /// An export of nobody's voice, which differs from seed to seed.
-fn made_up_voice(seed: usize) -> Value {
+pub fn made_up_voice(seed: usize) -> Value {
     let raw = Vec::from_iter((0..192).map(|n| ((seed * 192 + n).pow(2) as f64).sin()));
     let length = raw.iter().map(|x| x * x).sum::<f64>().sqrt();
     let embedding = Vec::from_iter(raw.iter().map(|x| (x / length) as f32));
