@@ -207,6 +207,7 @@ fn a_pause_in_the_timestamps_is_kept() {
 
 #[test]
 fn what_cannot_be_read_is_refused_with_the_cause() {
+    let wav = made("", "a.wav");
     for (bytes, expected) in [
         (Vec::new(), "it is empty"),
         (b"<html>404</html>\n".repeat(99), "not audio"),
@@ -216,6 +217,7 @@ fn what_cannot_be_read_is_refused_with_the_cause() {
         (made("-c:a aac", "a.ts"), "MPEG-TS files are not supported"),
         (made("", "a.avi"), "AVI files are not supported"),
         (made("-ar 4000", "a.wav"), "4000 Hz"),
+        ([&wav[..22], &[0xff; 2], &wav[24..]].concat(), "65535 channels"),
     ] {
         let cause = cause(heard(&bytes));
         assert!(cause.contains(expected), "{cause}");

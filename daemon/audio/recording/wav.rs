@@ -10,6 +10,8 @@ use anyhow::{Context, Result, bail, ensure};
 
 /// The longest format chunk, ADPCM's, has 50 bytes.
 const LONGEST_FORMAT: u64 = 4_096;
+/// Past what any recorder writes. The demuxer's arithmetic overflows at a few thousand.
+const MOST_CHANNELS: u64 = 256;
 /// What writers state when they do not know: sox a little under 2 GiB, arecord 2 GiB, ffmpeg 4 GiB.
 const UNKNOWN_LENGTHS: [std::ops::RangeInclusive<u64>; 2] =
     [0x7ffe_0000..=0x8000_0000, 0xffff_ff00..=0xffff_ffff];
@@ -59,6 +61,11 @@ impl<R: Read> Wav<R> {
         let Some(bytes_a_second) = format.get(16..20).map(little_endian) else {
             bail!("its WAV header does not say how the samples are encoded");
         };
+        let channels = little_endian(&format[10..12]);
+        ensure!(
+            channels <= MOST_CHANNELS,
+            "its WAV header is damaged: it states {channels} channels"
+        );
         let left = long_length.or(Some(length)
             .filter(|length| !UNKNOWN_LENGTHS.iter().any(|range| range.contains(length))));
         let seconds = left
