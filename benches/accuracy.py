@@ -19,6 +19,7 @@ from pathlib import Path
 from typing import Any
 
 import clusterers
+from common import read_rttm
 from pyannote.core import Annotation, Segment, Timeline
 from pyannote.metrics.diarization import DiarizationErrorRate
 from pyannote.metrics.identification import IdentificationErrorRate
@@ -61,17 +62,6 @@ def annotate(turns: list[Turn]) -> Annotation:
     return result.support()
 
 
-def read_rttm(path: Path) -> Annotation:
-    rows = [line.split() for line in path.read_text(encoding="utf-8-sig").splitlines()]
-    rows = [row for row in rows if row[:1] == ["SPEAKER"]]
-    if len({row[1] for row in rows}) > 1:
-        sys.exit(f"{path} labels several recordings: give each its own file")
-    try:
-        return annotate([(float(r[3]), float(r[3]) + float(r[4]), r[7]) for r in rows])
-    except (IndexError, ValueError):
-        sys.exit(f"{path} is not RTTM: fields 4, 5 and 8 must be start, length and speaker")
-
-
 def apply(changes: list[Change], kinds: set[str]) -> Annotation:
     """What a client holds in the end, if it reads starts, ends and those other kinds of event."""
     closed: list[Turn] = []
@@ -97,7 +87,7 @@ def apply(changes: list[Change], kinds: set[str]) -> Annotation:
 
 def score(recording: Path, args: argparse.Namespace) -> list[Tally]:
     """One tally for each latency."""
-    truth = read_rttm(recording.with_suffix(".rttm"))
+    truth = annotate(read_rttm(recording.with_suffix(".rttm")))
     command = [args.replay, recording, "--kept", args.kept, f"--separation={args.separation}"]
     command += [f"--latency={latency}" for latency in args.latency]
     command += ["--models", args.models] if args.models else []

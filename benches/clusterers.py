@@ -1,8 +1,9 @@
 """Two other ways to cluster, run on the networks' outputs that benches/replay has kept.
 
-Both cluster one embedding for each slot of each window. Here that is the mean of the pieces under
-the slot's speech, so all three methods rest on the very same passes through the networks. Their
-settings are the best of a few tried on the recordings of docs/accuracy.md.
+Both cluster one embedding for each slot of each window. Here that is a mean of the pieces under the
+slot's speech, weighted by their length and steeply by how much of each is the slot's. So all three
+methods rest on the very same passes through the networks. Their settings
+are the best of a few tried on the recordings of docs/accuracy.md.
 """
 
 import importlib
@@ -128,7 +129,7 @@ def diart(windows: Windows, latencies: list[float]) -> list[Annotation]:
 
 
 def offline(windows: Windows) -> Annotation:
-    """pyannote 3.1's own clustering of the whole recording, then as there a vote of all windows."""
+    """pyannote.audio's clustering of the whole recording, then as there a vote of all windows."""
     from pyannote.audio.pipelines.clustering import AgglomerativeClustering
 
     if np.isnan(windows.embeddings).all():

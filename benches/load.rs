@@ -121,7 +121,9 @@ async fn play(
     hops: usize,
 ) -> anyhow::Result<Outcome> {
     sleep_until(start).await;
-    let url = format!("ws://{}/v1/streams/load-{}-{index}/audio", args.to, std::process::id());
+    // The latency is named, as the delays are worked out from it.
+    let id = format!("load-{}-{index}", std::process::id());
+    let url = format!("ws://{}/v1/streams/{id}/audio?latency=1", args.to);
     let config = WebSocketConfig::default().read_buffer_size(4 << 10);
     let (mut sink, mut frames) =
         connect_async_with_config(url, Some(config), true).await?.0.split();

@@ -8,10 +8,7 @@ the next recording by name that has them.
 
 import argparse
 import json
-import re
 import subprocess
-import tempfile
-import time
 from collections import ChainMap, Counter
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -22,8 +19,9 @@ from pathlib import Path
 from typing import Any
 from urllib.error import HTTPError
 from urllib.parse import quote
-from urllib.request import Request, urlopen
+from urllib.request import Request
 
+from common import DIRECT, read_rttm, serving
 from websockets.sync.client import connect
 
 # Half a second of 16-bit samples: one hop.
@@ -46,7 +44,7 @@ class Daemon:
 
     def ask(self, method: str, path: str, body: object = None) -> Any:
         data = None if body is None else json.dumps(body).encode()
-        with urlopen(Request(f"http://{self.address}/v1{path}", data, method=method)) as reply:
+        with DIRECT.open(Request(f"http://{self.address}/v1{path}", data, method=method)) as reply:
             return json.loads(reply.read() or "null")
 
     def label(self, recording: Path) -> list[tuple[str, float]]:
@@ -54,7 +52,7 @@ class Daemon:
         output = ["-f", "s16le", "-ar", "16000", "-ac", "1", "-"]
         audio = subprocess.check_output(["ffmpeg", "-v", "error", "-i", recording, *output])
         names, url = [], f"ws://{self.address}/v1/streams/s/audio?latency=1"
-        with connect(url, ping_interval=None) as socket:
+        with connect(url, ping_interval=None, proxy=None) as socket:
             events = map(json.loads, socket)
             # A hop at a time, so that the time of a name is known whatever the machine's speed.
             for end in range(HOP_BYTES, len(audio) + 1, HOP_BYTES):
@@ -84,23 +82,12 @@ class Daemon:
 
 @contextmanager
 def serve(binary: Path) -> Iterator[Daemon]:
-    with tempfile.TemporaryDirectory() as state, open(log := Path(state, "log"), "w") as stderr:
-        command = [str(binary), "serve", "--listen", "127.0.0.1:0", "--state-dir", state]
-        with subprocess.Popen(command, stderr=stderr) as process:
-            try:
-                while "ready on" not in log.read_text():
-                    if process.poll() is not None:
-                        raise SystemExit(log.read_text())
-                    time.sleep(0.1)
-                yield Daemon(re.findall(r"http://([^/]+)/", log.read_text())[0])
-            finally:
-                process.terminate()
+    with serving(binary) as (address, _):
+        yield Daemon(address)
 
 
-def read_rttm(recording: Path) -> list[Turn]:
-    lines = recording.with_suffix(".rttm").read_text().splitlines()
-    rows = [line.split() for line in lines if line.strip()]
-    return [Turn(row[7], float(row[3]), float(row[3]) + float(row[4])) for row in rows]
+def truth_of(recording: Path) -> list[Turn]:
+    return [Turn(who, start, end) for start, end, who in read_rttm(recording.with_suffix(".rttm"))]
 
 
 def remember(binary: Path, recording: Path) -> dict[str, Any]:
@@ -108,7 +95,7 @@ def remember(binary: Path, recording: Path) -> dict[str, Any]:
     voices = {}
     with serve(binary) as daemon:
         daemon.label(recording)
-        speakers = daemon.speakers(read_rttm(recording))
+        speakers = daemon.speakers(truth_of(recording))
         for speaker, (person, _) in sorted(speakers.items(), key=lambda item: item[1][1]):
             try:
                 naming = {"name": person, "remember": True}
@@ -122,7 +109,7 @@ def remember(binary: Path, recording: Path) -> dict[str, Any]:
 
 def recognise(binary: Path, recording: Path, voices: dict[str, Any]) -> tuple[str, list[float]]:
     """A row of the table, and how long each recognised person had spoken when they were named."""
-    truth = read_rttm(recording)
+    truth = truth_of(recording)
     with serve(binary) as daemon:
         for name, voice in voices.items():
             daemon.ask("PUT", f"/voices/{quote(name)}", voice)

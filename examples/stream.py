@@ -136,7 +136,7 @@ class Stream:
         why = event.get("code") or event["reason"]
         if why == "end" and self._ending:
             self.done.set()
-        elif why in ("not_found", "timeout"):
+        elif why == "not_found" or event.get("reason") in ("timeout", "fault"):
             log.warning("the daemon gave the stream up: its speakers start afresh")
             return False
         elif why in ("fault", "full", "not_ready", "stream_busy") and self._connected.is_set():

@@ -6,7 +6,7 @@ use axum::{http::header, response::IntoResponse};
 use utoipa::{
     OpenApi,
     openapi::{
-        self, Content, Ref, ResponseBuilder,
+        self, Content, Object, Ref, RefOr, ResponseBuilder, Schema,
         security::{
             ApiKey, ApiKeyValue, Http, HttpAuthScheme, SecurityRequirement, SecurityScheme,
         },
@@ -60,6 +60,12 @@ struct Document;
 /// Adds what holds for every route.
 fn complete(mut api: openapi::OpenApi) -> openapi::OpenApi {
     let components = api.components.get_or_insert_default();
+    // `unknown` is how our own client reads a later release's code. It is never sent.
+    for schema in components.schemas.values_mut() {
+        if let RefOr::T(Schema::Object(Object { enum_values: Some(values), .. })) = schema {
+            values.retain(|value| value != "unknown");
+        }
+    }
     components
         .add_security_scheme("bearer", SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer)));
     let in_query = SecurityScheme::ApiKey(ApiKey::Query(ApiKeyValue::new("token")));

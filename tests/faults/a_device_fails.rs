@@ -27,7 +27,8 @@ fn fails_with(mut deed: impl FnMut() -> Deed + Send + 'static) -> String {
 
     // The restart that follows goes on with the meeting.
     let daemon = eventually("the saved streams to be free", || {
-        Some(daemon_in(state.path(), "")).filter(|daemon| !daemon.log().contains("another daemon"))
+        Some(Daemon::keeping_state_in(state.path(), ""))
+            .filter(|daemon| !daemon.log().contains("another daemon"))
     });
     let snapshot = daemon.socket("m/audio?resume=true").until("snapshot");
     assert_eq!(

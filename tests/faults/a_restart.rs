@@ -6,7 +6,7 @@ fn after_kill_9_a_sender_is_told_where_to_go_on_and_keeps_its_speakers() {
     let mut daemon = Daemon::start();
     // The second speaker comes back first, so ids given afresh would be the other way round.
     let before = [first_voice(), s16le(&call(18.5..21.5)), second_voice()].concat();
-    let audio = [before.clone(), s16le(&call(14.8..17.8)), first_voice()].concat();
+    let audio = [before.clone(), s16le(&call(SHEILA_EARLIER)), first_voice()].concat();
     let mut sender = daemon.socket("m/audio");
     sender.send(&before);
     sender.until_labelled(4.0);

@@ -3,7 +3,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::helpers::*;
+use super::{helpers::*, rig::*};
 use crate::harness::*;
 
 fn warnings(events: &[Value]) -> Vec<&Value> {
@@ -58,7 +58,7 @@ fn play(daemon: &Daemon, id: &str, seconds_sent: impl Fn(f64) -> f64) -> Vec<Str
 }
 
 #[test]
-fn the_pace_of_another_format_is_named_but_an_upload_or_catching_up_is_not() {
+fn the_pace_of_another_format_is_named_but_catching_up_is_not() {
     let daemon = &Daemon::start();
     thread::scope(|scope| {
         for (id, pace, likely) in
@@ -71,12 +71,26 @@ fn the_pace_of_another_format_is_named_but_an_upload_or_catching_up_is_not() {
                 assert!(message.contains(likely), "{message}");
             });
         }
-        scope.spawn(|| assert_eq!(play(daemon, "upload", |t| 20.0 * t), [""; 0]));
         scope.spawn(|| assert_eq!(play(daemon, "backlog", |t| 30.0 + t), [""; 0]));
         scope.spawn(|| {
             assert_eq!(play(daemon, "catching-up", |t| 3.0 * (t - 3.0).max(0.0)), [""; 0])
         });
     });
+}
+
+#[test]
+fn an_upload_that_the_engine_slows_to_the_pace_of_another_format_is_not_warned_of() {
+    // Six windows a second: three times real time, as 48 kHz would arrive.
+    let (state, mut due) = (tempfile::tempdir().unwrap(), None);
+    let rig = Rig::start(state.path(), move |_| {
+        let due = due.get_or_insert_with(Instant::now);
+        *due += Duration::from_secs(1) / 6;
+        thread::sleep(due.saturating_duration_since(Instant::now()));
+        Deed::Repeat
+    });
+    let mut socket = rig.socket("upload/audio");
+    (0..120).for_each(|_| socket.send(&marked_hop(0.5)));
+    assert_eq!(warnings(&socket.end()).len(), 0);
 }
 
 #[test]

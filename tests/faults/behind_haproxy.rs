@@ -4,7 +4,7 @@ use std::{
     fs,
     net::{TcpListener, TcpStream},
     os::fd::OwnedFd,
-    process::{Child, Command},
+    process::Command,
     sync::Arc,
 };
 
@@ -12,13 +12,13 @@ use rustls::pki_types::{CertificateDer, pem::PemObject};
 use tempfile::TempDir;
 use tokio_tungstenite::tungstenite::{self, Connector, Message, WebSocket, stream::MaybeTlsStream};
 
-use super::helpers::*;
+use super::{helpers::*, player::*};
 use crate::harness::*;
 
 type Tls = WebSocket<MaybeTlsStream<TcpStream>>;
 
 struct Proxy {
-    child: Child,
+    haproxy: Running,
     port: u16,
     folder: TempDir,
 }
@@ -47,19 +47,13 @@ impl Proxy {
         fs::write(folder.path().join("haproxy.cfg"), config).unwrap();
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let port = listener.local_addr().unwrap().port();
-        let mut haproxy = Command::new("/usr/sbin/haproxy");
+        let mut haproxy = Command::new("haproxy");
         haproxy
+            .env("PATH", std::env::var("PATH").unwrap() + ":/usr/sbin")
             .args(["-db", "-f", "haproxy.cfg"])
             .current_dir(&folder)
             .stdin(OwnedFd::from(listener));
-        let log = fs::File::create(folder.path().join("log")).unwrap();
-        let child =
-            haproxy.stdout(log.try_clone().unwrap()).stderr(log).spawn().expect("install haproxy");
-        Self { child, port, folder }
-    }
-
-    fn log(&self) -> String {
-        fs::read_to_string(self.folder.path().join("log")).unwrap()
+        Self { haproxy: Running::start(&mut haproxy), port, folder }
     }
 
     fn socket(&self, rest: &str) -> Option<Tls> {
@@ -78,16 +72,6 @@ impl Proxy {
         tcp.set_read_timeout(Some(PATIENCE)).unwrap();
         let url = format!("wss://localhost:{}/v1/streams/{rest}", self.port);
         Some(tungstenite::client_tls_with_config(url, tcp, None, Some(tls)).ok()?.0)
-    }
-}
-
-impl Drop for Proxy {
-    fn drop(&mut self) {
-        let _ = self.child.kill();
-        let _ = self.child.wait();
-        if std::thread::panicking() {
-            eprintln!("HAProxy's log:\n{}", self.log());
-        }
     }
 }
 
@@ -129,7 +113,7 @@ fn clients_of_one_id_meet_and_a_daemons_death_touches_only_its_own_streams() {
     let snapshot = until(&mut sender, "snapshot");
     assert!(has(&daemons[0], moved));
     daemons[1].restart();
-    eventually("its return", || proxy.log().contains("gpu1 is UP").then_some(()));
+    eventually("its return", || proxy.haproxy.output().contains("gpu1 is UP").then_some(()));
     let mut subscriber = proxy.socket(&format!("{moved}/events")).unwrap();
     sender.send(Message::text(r#"{"type":"end"}"#)).unwrap();
     let events = until(&mut subscriber, "ended");
@@ -149,8 +133,11 @@ fn clients_of_one_id_meet_and_a_daemons_death_touches_only_its_own_streams() {
 
     let (to, certificate) =
         (format!("https://localhost:{}", proxy.port), proxy.folder.path().join("tls.pem"));
-    let mut player =
-        Player::start(&to, "undisturbed", audio, |send| send.env("SSL_CERT_FILE", certificate));
-    assert_eq!(numbered(&player.exits(0).events()), ends[0]);
-    assert!(proxy.log().contains("/events") && !proxy.log().contains("sesame"));
+    let mut player = Player::start(&to, "undisturbed", audio, |send| {
+        fast(send).env("SSL_CERT_FILE", certificate)
+    });
+    assert_eq!(numbered(&player.finish()), ends[0]);
+    assert!(
+        proxy.haproxy.output().contains("/events") && !proxy.haproxy.output().contains("sesame")
+    );
 }

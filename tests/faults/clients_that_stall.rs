@@ -41,16 +41,29 @@ fn a_subscriber_that_does_not_read_is_given_a_snapshot_and_delays_nobody() {
     }
 }
 
+/// A sender that has sent `audio`, and then half a frame.
+fn stalled(daemon: &Daemon, audio: &[u8]) -> Socket {
+    let mut socket = daemon.socket("stalled/audio");
+    socket.send(audio);
+    socket.raw.get_mut().write_all(b"\x82\xfe\x10\0\0\0\0\0half a frame").unwrap();
+    socket
+}
+
 #[test]
-fn a_sender_that_stalls_inside_a_frame_delays_nobody_and_is_given_up() {
+fn a_sender_that_stalls_inside_a_frame_holds_nobody_up() {
+    let (daemon, audio) = (Daemon::start(), &first_voice()[..2 * SECOND]);
+    let mut stalled = stalled(&daemon, audio);
+    stalled.until_labelled(1.5);
+    assert_eq!(daemon.label("other/audio", audio).last().unwrap()["time"], 2.0);
+    assert_eq!(daemon.get("/v1/streams/stalled").json()["state"], "live");
+}
+
+#[test]
+fn a_stalled_sender_is_given_up_with_its_labels_whole() {
     let daemon = Daemon::configured("limits.idle_seconds = 5");
     let audio = &first_voice()[..2 * SECOND];
-    let mut stalled = daemon.socket("stalled/audio");
-    stalled.send(audio);
-    stalled.raw.get_mut().write_all(b"\x82\xfe\x10\0\0\0\0\0half a frame").unwrap();
-    let other = daemon.label("other/audio", audio);
-
+    let mut stalled = stalled(&daemon, audio);
     let ended = stalled.until("ended");
     assert_eq!((&ended["reason"], &ended["time"]), (&json!("timeout"), &json!(2.0)));
-    assert_eq!(final_turns(&stalled.events), final_turns(&other));
+    assert_eq!(final_turns(&stalled.events), final_turns(&daemon.label("other/audio", audio)));
 }

@@ -1,12 +1,6 @@
 //! What these scenarios share.
 
-use std::{
-    fs::File,
-    path::Path,
-    process::{Child, Command},
-};
-
-use tempfile::TempDir;
+use std::path::Path;
 
 use crate::harness::*;
 
@@ -15,7 +9,7 @@ pub const SECOND: usize = 32_000;
 
 /// Three and a half seconds of the call's first speaker.
 pub fn first_voice() -> Vec<u8> {
-    s16le(&call(11.0..14.5))
+    s16le(&call(DIANE))
 }
 
 /// Five seconds of its second speaker.
@@ -25,11 +19,6 @@ pub fn second_voice() -> Vec<u8> {
 
 pub fn number(value: &Value) -> f64 {
     value.as_f64().unwrap_or_else(|| panic!("{value} is not a number"))
-}
-
-/// A daemon that keeps its state in `directory`.
-pub fn daemon_in(directory: &Path, config: &str) -> Daemon {
-    Daemon::with(config, |command| command.env("DIARIZED_STATE_DIR", directory))
 }
 
 /// Waits until the stream's report has this value.
@@ -88,67 +77,4 @@ pub fn hops(daemon: &Daemon) -> u64 {
 pub fn metric(daemon: &Daemon, name: &str) -> f64 {
     let (text, name) = (daemon.get("/metrics").text, format!("diarized_{name} "));
     text.lines().find_map(|line| line.strip_prefix(&name)?.parse().ok()).unwrap()
-}
-
-/// A running `diarized send`, which is killed if dropped.
-pub struct Player {
-    child: Child,
-    folder: TempDir,
-}
-
-impl Player {
-    /// Plays `audio`, in the default format, as fast as the daemon at `to` takes it.
-    pub fn start(
-        to: &str,
-        id: &str,
-        audio: &[u8],
-        adjust: impl FnOnce(&mut Command) -> &mut Command,
-    ) -> Self {
-        let folder = TempDir::new().unwrap();
-        let file = |name| folder.path().join(name);
-        let header = b"RIFF\xff\xff\xff\xffWAVEfmt \x10\0\0\0\x01\0\x01\0\x80\x3e\0\0\0\x7d\0\0\x02\0\x10\0data";
-        std::fs::write(
-            file("a.wav"),
-            [header, &(audio.len() as u32).to_le_bytes()[..], audio].concat(),
-        )
-        .unwrap();
-        let mut command = diarized();
-        command
-            .arg("send")
-            .arg(file("a.wav"))
-            .args(["--to", to, "--stream", id, "--fast", "--format", "json"]);
-        command
-            .stdout(File::create(file("events")).unwrap())
-            .stderr(File::create(file("log")).unwrap());
-        Self { child: adjust(&mut command).spawn().unwrap(), folder }
-    }
-
-    pub fn has_exited(&mut self) -> bool {
-        self.child.try_wait().unwrap().is_some()
-    }
-
-    pub fn log(&self) -> String {
-        std::fs::read_to_string(self.folder.path().join("log")).unwrap()
-    }
-
-    /// The events printed so far.
-    pub fn events(&self) -> Vec<Value> {
-        let events = std::fs::read_to_string(self.folder.path().join("events")).unwrap();
-        events.lines().map_while(|line| serde_json::from_str(line).ok()).collect()
-    }
-
-    /// Waits for it to exit, and checks how.
-    #[track_caller]
-    pub fn exits(&mut self, code: i32) -> &Self {
-        let status = eventually("send to exit", || self.child.try_wait().unwrap());
-        assert_eq!(status.code(), Some(code), "{}", self.log());
-        self
-    }
-}
-
-impl Drop for Player {
-    fn drop(&mut self) {
-        let _ = self.child.kill();
-        let _ = self.child.wait();
-    }
 }

@@ -12,6 +12,7 @@ mod erasing_saved_streams;
 mod helpers;
 mod overload;
 mod past_a_limit;
+mod player;
 mod relay;
 mod rig;
 mod saved_by_an_earlier_run;

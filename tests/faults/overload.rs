@@ -41,6 +41,28 @@ fn a_live_hop_goes_before_every_backlog() {
     });
 }
 
+#[test]
+fn reconnecting_over_and_over_gets_no_more_audio_in() {
+    let (state, (release, held)) = (tempfile::tempdir().unwrap(), mpsc::channel::<()>());
+    let rig = Rig::start(state.path(), move |_| {
+        let _ = held.recv_timeout(std::time::Duration::from_secs(1));
+        Deed::Repeat
+    });
+    let report = || rig.get("/v1/streams/m").unwrap().json();
+    // 24 s a time, which a socket's queue takes whole.
+    for _ in 0..30 {
+        let mut sender = eventually("the last socket to be gone", || {
+            let mut sender = rig.socket("m/audio?encoding=mulaw&sample_rate=8000");
+            (sender.read()?["type"] == "snapshot").then_some(sender)
+        });
+        sender.send(&[1; 24 * 8_000]);
+        sender.raw.close(None).unwrap();
+        sender.read_to_close();
+    }
+    assert!((200.0..300.0).contains(&number(&report()["lag"])), "{}", report());
+    drop(release);
+}
+
 fn open(daemon: &Daemon, id: &str) -> Socket {
     let mut socket = daemon.socket(&format!("{id}/audio?latency=0.25"));
     socket.read();

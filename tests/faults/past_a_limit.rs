@@ -95,6 +95,14 @@ fn a_frame_that_claims_a_terabyte_or_never_ends() {
 }
 
 #[test]
+fn a_subscriber_may_send_only_small_frames() {
+    let daemon = capped("");
+    let mut subscriber = daemon.socket("other/events");
+    subscriber.send(&[0; 70_000]);
+    subscriber.refusal("too_large", 1008);
+}
+
+#[test]
 fn refused_sockets_that_go_on_sending_take_little_memory() {
     let daemon = capped("frame_bytes = 1048576");
     let largest = [&b"\x82\xff"[..], &(1_u64 << 20).to_be_bytes(), &vec![0; 1 << 16]].concat();

@@ -25,7 +25,7 @@ fn states(daemon: &Daemon) -> Value {
 #[test]
 fn format_1_opens_and_its_sender_comes_back_although_the_default_latency_has_changed() {
     let (folder, _) = state("");
-    let daemon = daemon_in(folder.path(), "labels.latency = 2");
+    let daemon = Daemon::keeping_state_in(folder.path(), "labels.latency = 2");
     let ended = json!({
         "turns": [{"speaker": "S1", "start": 1.0, "end": 2.75}],
         "names": {}, "seq": 5, "labelled": 3.0, "kept_from": 1.0, "ended": true,
@@ -43,7 +43,7 @@ fn format_1_opens_and_its_sender_comes_back_although_the_default_latency_has_cha
 #[test]
 fn under_another_embedder_the_turns_stay_and_no_id_is_given_twice() {
     let (folder, _) = state("UPDATE speakers SET embedder = 'resnet34'");
-    let daemon = daemon_in(folder.path(), "");
+    let daemon = Daemon::keeping_state_in(folder.path(), "");
     assert!(daemon.log().contains("the embedder has changed"));
     let turns = final_turns(&daemon.label("open/audio?resume=true", &first_voice()));
     assert_eq!(
@@ -57,7 +57,7 @@ fn under_a_lower_limit_the_stream_that_was_quiet_longest_is_ended() {
     let (folder, _) = state(
         "INSERT INTO streams SELECT 3, 'newer', json_set(head, '$.active_at', unixepoch()) FROM streams WHERE key = 1",
     );
-    let daemon = daemon_in(folder.path(), "limits.streams = 1");
+    let daemon = Daemon::keeping_state_in(folder.path(), "limits.streams = 1");
     assert_eq!(states(&daemon), json!({"ended": "ended", "newer": "waiting", "open": "ended"}));
     assert!(daemon.log().contains("1 saved stream(s) were ended for lack of room"));
     assert_eq!(turns_of(&daemon.get("/v1/streams/open/turns").json()).len(), 2);
@@ -66,11 +66,17 @@ fn under_a_lower_limit_the_stream_that_was_quiet_longest_is_ended() {
 #[test]
 fn streams_that_would_have_expired_during_the_downtime_are_erased() {
     let (folder, _) = state("");
-    let daemon = daemon_in(folder.path(), "limits = { ended_seconds = 30, return_seconds = 600 }");
+    let daemon = Daemon::keeping_state_in(
+        folder.path(),
+        "limits = { ended_seconds = 30, return_seconds = 600 }",
+    );
     assert_eq!(states(&daemon), json!({"open": "waiting"}));
     drop(daemon);
 
-    let daemon = daemon_in(folder.path(), "limits = { ended_seconds = 30, return_seconds = 20 }");
+    let daemon = Daemon::keeping_state_in(
+        folder.path(),
+        "limits = { ended_seconds = 30, return_seconds = 20 }",
+    );
     assert_eq!(states(&daemon), json!({}));
     eventually("the erasure", || (!on_disk(folder.path(), "Zoë".as_bytes())).then_some(()));
 }
@@ -79,7 +85,7 @@ fn streams_that_would_have_expired_during_the_downtime_are_erased() {
 fn turning_saving_off_erases_what_was_saved() {
     let (folder, _) = state("");
     assert!(on_disk(folder.path(), "Zoë".as_bytes()));
-    let daemon = daemon_in(folder.path(), "state.save_streams = false");
+    let daemon = Daemon::keeping_state_in(folder.path(), "state.save_streams = false");
     assert_eq!(states(&daemon), json!({}));
     assert!(!on_disk(folder.path(), "Zoë".as_bytes()));
 }
@@ -87,7 +93,7 @@ fn turning_saving_off_erases_what_was_saved() {
 #[test]
 fn a_damaged_stream_is_erased_and_the_others_come_back() {
     let (folder, _) = state("UPDATE speakers SET centroid = x'00' WHERE speaker = 3");
-    let daemon = daemon_in(folder.path(), "");
+    let daemon = Daemon::keeping_state_in(folder.path(), "");
     assert_eq!(states(&daemon), json!({"ended": "ended"}));
     assert!(daemon.log().contains("a saved stream is damaged, and is erased: open"));
 }
@@ -99,7 +105,7 @@ fn a_damaged_file_is_replaced_and_saving_goes_on() {
         let mut bytes = fs::read(&path).unwrap();
         bytes[kept..].fill(0xAB);
         fs::write(&path, bytes).unwrap();
-        let daemon = daemon_in(folder.path(), "");
+        let daemon = Daemon::keeping_state_in(folder.path(), "");
         assert!(daemon.log().contains("the saved streams are damaged"));
         daemon.label("newly-begun/audio", b"");
         eventually("the save", || on_disk(folder.path(), b"newly-begun").then_some(()));
@@ -110,7 +116,7 @@ fn a_damaged_file_is_replaced_and_saving_goes_on() {
 fn a_file_from_a_later_release_is_left_alone() {
     let (folder, path) = state("PRAGMA user_version = 999");
     let before = fs::read(&path).unwrap();
-    let daemon = daemon_in(folder.path(), "");
+    let daemon = Daemon::keeping_state_in(folder.path(), "");
     assert!(daemon.log().contains("a later release wrote it"));
     daemon.label("new/audio", b"");
     assert_eq!(fs::read(&path).unwrap(), before);

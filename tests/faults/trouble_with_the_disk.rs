@@ -39,7 +39,7 @@ fn a_full_disk_only_warns_and_nothing_is_missing_once_there_is_room() {
 #[test]
 fn a_state_directory_that_cannot_be_made_only_warns() {
     let file = tempfile::NamedTempFile::new().unwrap();
-    let daemon = daemon_in(&file.path().join("state"), "");
+    let daemon = Daemon::keeping_state_in(&file.path().join("state"), "");
     assert!(daemon.log().contains("streams are not saved") && !saving(&daemon));
     assert!(!final_turns(&daemon.label("m/audio", &first_voice()[..2 * SECOND])).is_empty());
 }
@@ -51,7 +51,7 @@ fn a_second_daemon_on_one_state_directory_warns_and_touches_no_stream_there() {
     let directory = first.state_directory();
     eventually("the save", || on_disk(&directory, b"of-the-first").then_some(()));
     for config in ["", "state.save_streams = false"] {
-        let second = daemon_in(&directory, config);
+        let second = Daemon::keeping_state_in(&directory, config);
         assert!(second.log().contains("another daemon saves its streams in"));
         second.get("/v1/streams/of-the-first").refusal(404, "not_found");
         second.label("of-the-second/audio", b"");

@@ -18,7 +18,7 @@ use proptest::{
 };
 use tokio_tungstenite::tungstenite::Message;
 
-use super::{helpers::*, relay::Relay};
+use super::{helpers::*, player::*, relay::Relay};
 use crate::harness::*;
 
 const STREAMS: usize = 20;
@@ -83,7 +83,7 @@ fn disturbed(
     let mut kill_at = kill_and_flood.then_some(last_cut + STREAMS as u64 * seconds);
     let mut players: Vec<_> = (recordings.iter().cycle().take(STREAMS).enumerate())
         .map(|(index, recording)| {
-            Player::start(&relay.address, &format!("m{index}"), &recording.audio, |send| send)
+            Player::start(&relay.address, &format!("m{index}"), &recording.audio, fast)
         })
         .collect();
     // A daemon that cannot be reached at all is an error to `send`.
@@ -98,9 +98,9 @@ fn disturbed(
             scope.spawn(|| flood(&address, &done));
         }
         // Paced by the engine, so that a slow machine gets the same faults: about four cuts a stream.
-        while !players.iter_mut().all(Player::has_exited) {
+        while !players.iter_mut().all(|player| player.send.has_exited()) {
             let now = eventually("more to be labelled", || {
-                let all_exited = players.iter_mut().all(Player::has_exited);
+                let all_exited = players.iter_mut().all(|player| player.send.has_exited());
                 Some(hops(&daemon))
                     .filter(|&now| now >= last_cut + seconds.div_ceil(2) || all_exited)
             });
@@ -116,7 +116,7 @@ fn disturbed(
 
     let mut returns = 0;
     let turns = players.iter_mut().enumerate().map(|(index, player)| {
-        let events = player.exits(0).events();
+        let events = player.finish();
         returns += events.iter().filter(|event| event["type"] == "snapshot").count() - 1;
         assert_eq!(events.last().unwrap()["time"], seconds as f64);
         let turns = turns_of(&daemon.get(&format!("/v1/streams/m{index}/turns")).json());

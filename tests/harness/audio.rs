@@ -4,7 +4,12 @@ use std::{ops::Range, path::PathBuf, process::Command};
 
 use super::{Turn, fetched, parse_rttm};
 
-/// 30 s at 16 kHz. Nobody speaks before 6.7 s; one speaks alone from 11 to 14.5 s, the other from 14.7 to 18 s and from 21.8 to 27.8 s.
+/// Where each of its two people speaks alone, in seconds.
+pub const DIANE: Range<f64> = 11.0..14.5;
+pub const SHEILA: Range<f64> = 21.8..27.8;
+pub const SHEILA_EARLIER: Range<f64> = 14.8..17.8;
+
+/// 30 s at 16 kHz. Nobody speaks before 6.7 s.
 pub fn call_path() -> PathBuf {
     fetched("sample/sample.wav")
 }

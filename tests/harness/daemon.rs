@@ -2,7 +2,7 @@
 
 use std::{
     fs::{self, File},
-    path::PathBuf,
+    path::{Path, PathBuf},
     process::{Child, Command, ExitStatus},
 };
 
@@ -54,6 +54,11 @@ impl Daemon {
     /// A ready daemon with this configuration file.
     pub fn configured(config: &str) -> Self {
         Self::with(config, |command| command)
+    }
+
+    /// The same, keeping its state in `directory`.
+    pub fn keeping_state_in(directory: &Path, config: &str) -> Self {
+        Self::with(config, |command| command.env("DIARIZED_STATE_DIR", directory))
     }
 
     /// The same, with more flags or variables.

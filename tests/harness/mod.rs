@@ -3,6 +3,7 @@
 mod audio;
 mod daemon;
 mod labels;
+mod running;
 mod socket;
 
 use std::{
@@ -13,9 +14,9 @@ use std::{
 
 pub use serde_json::{Value, json};
 
-pub use self::{audio::*, daemon::*, labels::*, socket::*};
+pub use self::{audio::*, daemon::*, labels::*, running::*, socket::*};
 
-/// How long anything may take before a test gives up. No test depends on being quick.
+/// How long anything may take before a test gives up.
 pub const PATIENCE: Duration = Duration::from_secs(240);
 
 /// A path in the checkout. Like the binary's, it is found at run time, so that the tests can be

@@ -19,7 +19,7 @@ fn in_a_room(dry: &[f32]) -> Vec<f32> {
 
 #[test]
 fn a_voice_that_moves_into_a_reverberant_room_ends_up_with_one_id() {
-    let clip = [call(SECOND), call(SECOND_EARLIER)].concat();
+    let clip = [call(SHEILA), call(SHEILA_EARLIER)].concat();
     let mut replay = Replay::new();
     let moves = replay.play(&clip, 0);
     let end = replay.play(&in_a_room(&clip), 60);

@@ -1,4 +1,3 @@
-use super::*;
 use crate::harness::*;
 
 #[test]
@@ -6,7 +5,7 @@ fn labels_are_due_within_the_latency() {
     let daemon = Daemon::start();
     for (latency, hop) in [(0.25, 0.25), (5.0, 0.5)] {
         let mut socket = daemon.socket(&format!("{latency}/audio?latency={latency}"));
-        socket.send(&s16le(&call(SECOND)));
+        socket.send(&s16le(&call(SHEILA)));
         // The next hop would come too late for this.
         socket.until_labelled(6.0 + hop - latency);
         assert!(socket.events.iter().any(|event| event["type"] == "speaker_start"));

@@ -11,13 +11,6 @@ mod replay;
 mod short_streams;
 mod two_people_for_hours;
 
-use std::ops::Range;
-
-/// Where each of the call's two people talks alone, in seconds.
-const FIRST: Range<f64> = 11.0..14.5;
-const SECOND: Range<f64> = 21.8..27.8;
-const SECOND_EARLIER: Range<f64> = 14.8..17.8;
-
 /// The same white noise every time, from -1 to 1.
 fn noise() -> impl Iterator<Item = f32> {
     let states = std::iter::successors(Some(1_u64), |x| {

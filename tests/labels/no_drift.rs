@@ -1,11 +1,10 @@
-use super::*;
 use crate::harness::*;
 
 #[test]
 fn speech_keeps_its_time_after_an_hour() {
     let daemon = Daemon::start();
     let second = vec![0; 2 * 44_100];
-    let speech = [second.clone(), call_as(FIRST, "-ar 44100 -f s16le"), second.clone()].concat();
+    let speech = [second.clone(), call_as(DIANE, "-ar 44100 -f s16le"), second.clone()].concat();
     let label = |id: &str, before: &dyn Fn(&mut Socket)| {
         let mut socket = daemon.socket(&format!("{id}/audio?sample_rate=44100"));
         before(&mut socket);

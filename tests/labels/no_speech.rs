@@ -19,7 +19,7 @@ fn silence_a_tone_and_noise_have_no_speaker() {
 fn a_lone_mm_is_no_new_speaker() {
     let daemon = Daemon::start();
     let mm = [vec![0.0; 32_000], call(23.0..23.1), vec![0.0; 32_000]].concat();
-    for (before, ids) in [(vec![], 0), (call(FIRST), 1)] {
+    for (before, ids) in [(vec![], 0), (call(DIANE), 1)] {
         let events =
             daemon.label(&format!("after-{ids}/audio"), &s16le(&[before, mm.clone()].concat()));
         assert!(events.iter().all(|event| event["type"] != "warning"), "{events:?}");

@@ -14,12 +14,12 @@ fn is_one_speaker(clip: &[f32]) {
 
 #[test]
 fn one_person_from_a_cold_start_is_one_speaker() {
-    is_one_speaker(&[call(SECOND), call(SECOND_EARLIER)].concat());
+    is_one_speaker(&[call(SHEILA), call(SHEILA_EARLIER)].concat());
 }
 
 #[test]
 fn one_person_over_music_is_one_speaker() {
-    let mut clip = [call(SECOND), call(SECOND_EARLIER)].concat();
+    let mut clip = [call(SHEILA), call(SHEILA_EARLIER)].concat();
     let level = (clip.iter().map(|x| x * x).sum::<f32>() / clip.len() as f32).sqrt();
     // Plucked chords with overtones, and a drum, about 10 dB under the voice.
     for ((index, sample), drum) in clip.iter_mut().enumerate().zip(noise()) {

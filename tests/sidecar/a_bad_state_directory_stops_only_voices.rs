@@ -12,8 +12,7 @@ fn labels_but_stores_no_voice(daemon: &Daemon, reason: &str) {
 fn one_that_cannot_be_made() {
     // A mode would not stop root.
     let file = NamedTempFile::new().unwrap();
-    let daemon =
-        Daemon::with("", |serve| serve.env("DIARIZED_STATE_DIR", file.path().join("state")));
+    let daemon = Daemon::keeping_state_in(&file.path().join("state"), "");
     labels_but_stores_no_voice(&daemon, "Not a directory");
 }
 
@@ -23,7 +22,7 @@ fn one_whose_voices_a_later_release_wrote() {
     let path = state.path().join("voices.db");
     rusqlite::Connection::open(&path).unwrap().pragma_update(None, "user_version", 99).unwrap();
     let before = fs::read(&path).unwrap();
-    let daemon = Daemon::with("", |serve| serve.env("DIARIZED_STATE_DIR", state.path()));
+    let daemon = Daemon::keeping_state_in(state.path(), "");
     labels_but_stores_no_voice(&daemon, "a later release wrote it");
     daemon.get("/v1/voices").refusal(500, "storage");
     assert_eq!(daemon.log().matches("no voice will be recognised").count(), 1);

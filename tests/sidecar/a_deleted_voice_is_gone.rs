@@ -36,7 +36,7 @@ fn only_its_owner_can_read_a_voice_and_no_byte_of_it_outlasts_its_deletion() {
 #[test]
 fn a_daemon_that_shares_the_directory_learns_and_forgets_the_voice_too() {
     let first = Daemon::start();
-    let second = Daemon::with("", |serve| serve.env("DIARIZED_STATE_DIR", first.state_directory()));
+    let second = Daemon::keeping_state_in(&first.state_directory(), "");
     first.put_recording("Diane", DIANE).json();
     assert_eq!(second.voice_names(), ["Diane"]);
     eventually("her name", || {

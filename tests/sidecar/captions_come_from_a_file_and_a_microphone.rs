@@ -31,7 +31,7 @@ fn from_a_file_across_a_crash_of_the_daemon() {
     daemon.signal("KILL");
     daemon.restart();
 
-    let output = client.finish();
+    let output = client.exits(0).output();
     assert!(client.log().contains("lost the daemon"));
     assert_eq!([who_says(&output, &DIANES), who_says(&output, &SHEILAS)], [Some("S1"), Some("S2")]);
     let report = daemon.get("/v1/streams/s").json();
@@ -53,7 +53,7 @@ fn from_a_microphone_until_ctrl_c() {
     sound.play("room", &call(14.5..18.0));
     client.until("a caption", |client| who_says(&client.output(), &SHEILAS).is_some());
     succeeds(Command::new("sh").arg("-c").arg(format!("kill -INT {}", client.child.id())));
-    assert_eq!(who_says(&client.finish(), &SHEILAS), Some("S1"));
+    assert_eq!(who_says(&client.exits(0).output(), &SHEILAS), Some("S1"));
     assert_eq!(daemon.get("/v1/streams/s").json()["state"], "ended");
 }
 
@@ -70,7 +70,7 @@ fn its_sender_keeps_the_clock_when_the_daemon_has_lost_the_stream() {
     daemon.signal("KILL");
     daemon.restart();
     std::io::Write::write_all(client.child.stdin.as_mut().unwrap(), b"\n").unwrap();
-    client.finish();
+    client.exits(0);
     assert!(client.log().contains("start afresh"));
     assert_eq!(daemon.get("/v1/streams/s").json()["received"], 2.5);
 }

@@ -15,19 +15,11 @@ mod voices_are_whole_after_a_kill;
 mod words_get_the_right_speaker;
 mod words_wait_for_labels;
 
-use std::{
-    fs::{self, File},
-    ops::Range,
-    process::{Child, Command},
-};
+use std::{fs, ops::Range, process::Command};
 
 use tempfile::NamedTempFile;
 
 use crate::harness::*;
-
-/// Where each of the call's two people speaks alone, in seconds.
-const DIANE: Range<f64> = 10.9..14.5;
-const SHEILA: Range<f64> = 21.8..27.8;
 
 impl Daemon {
     fn send_json(&self, method: &str, path: &str, body: impl ToString) -> Reply {
@@ -71,50 +63,4 @@ fn python() -> Command {
     python.env_remove("PYTHONDONTWRITEBYTECODE");
     python.env("OMP_NUM_THREADS", "1").env("PYTHONUNBUFFERED", "1").env("no_proxy", "127.0.0.1");
     python
-}
-
-/// A client that runs beside the test. Killed when dropped.
-struct Running {
-    child: Child,
-    output: NamedTempFile,
-    log: NamedTempFile,
-}
-
-impl Running {
-    fn start(command: &mut Command) -> Self {
-        let [output, log] = [(); 2].map(|()| NamedTempFile::new().unwrap());
-        command.stdout(File::create(&output).unwrap()).stderr(File::create(&log).unwrap());
-        Self { child: command.spawn().unwrap(), output, log }
-    }
-
-    fn output(&self) -> String {
-        fs::read_to_string(&self.output).unwrap()
-    }
-
-    fn log(&self) -> String {
-        fs::read_to_string(&self.log).unwrap()
-    }
-
-    /// Waits for something that must happen while it runs.
-    fn until(&mut self, what: &str, check: impl Fn(&Self) -> bool) {
-        eventually(what, || {
-            assert!(self.child.try_wait().unwrap().is_none(), "it exited before {what}");
-            check(self).then_some(())
-        });
-    }
-
-    /// Waits for it to succeed, and returns its output.
-    fn finish(&mut self) -> String {
-        assert!(eventually("the client to exit", || self.child.try_wait().unwrap()).success());
-        self.output()
-    }
-}
-
-impl Drop for Running {
-    fn drop(&mut self) {
-        let _ = self.child.kill().and_then(|()| self.child.wait());
-        if std::thread::panicking() {
-            eprintln!("the client's output:\n{}\nand its log:\n{}", self.output(), self.log());
-        }
-    }
 }

@@ -1,3 +1,8 @@
+use diarized::{
+    diarize::{Change, Millis, SpeakerId},
+    protocol::Event,
+};
+
 use super::*;
 
 #[test]
@@ -38,6 +43,17 @@ fn it_is_valid_and_a_real_reply_of_every_operation_and_real_events_fit_it() {
     let mut refused = daemon.socket(".bad/audio");
     refused.refusal("bad_request", 1008);
     events.extend(sender.end().iter().chain(&refused.events).map(|event| format!(",{event}")));
+    // No short recording is sure to bring these two.
+    let (speaker, start, end) = (SpeakerId(1), Millis(0), Millis(500));
+    let turns = vec![diarized::diarize::Turn { speaker, start, end }];
+    for change in [
+        Change::Revision { start, end, turns },
+        Change::Merge { from: SpeakerId(2), into: speaker },
+    ] {
+        let mut event = json!(Event::numbered(1, change));
+        event["stream"] = json!("s");
+        events += &format!(",{event}");
+    }
     ask("DELETE", "/v1/streams/{id}", "", "");
     ask("DELETE", "/v1/voices/{name}", "", "");
 
@@ -61,5 +77,5 @@ fn the_protocol_page_names_every_route_event_and_code_in_it() {
     let terms = Vec::from_iter(events.chain(codes).chain(routes));
     assert!(terms.contains(&"speaker_start"));
     let missing = Vec::from_iter(terms.iter().filter(|term| !page.contains(&format!("{term}`"))));
-    assert_eq!(missing, [&"unknown"; 2]);
+    assert!(missing.is_empty(), "{missing:?}");
 }

@@ -22,5 +22,5 @@ fn in_javascript() {
     let mut node = Command::new("node");
     node.arg("--require").arg(checkout("tests/sidecar/websocket.cjs"));
     node.arg(checkout("examples/shortest.mjs")).arg(&daemon.address);
-    check(&succeeds(node.stdin(File::open(&samples).unwrap())));
+    check(&succeeds(node.stdin(fs::File::open(&samples).unwrap())));
 }

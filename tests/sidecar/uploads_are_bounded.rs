@@ -26,8 +26,12 @@ fn too_many_words_bytes_voices_or_uploads_are_refused_with_the_limit() {
         tcp
     };
     let mut stalled = Vec::from([(); 3].map(|()| stall()));
+    assert_eq!(post(words(1)).status, 200);
     eventually("a refusal", || {
+        // The fourth may itself be refused, if it meets the last request.
+        stalled.truncate(3);
         stalled.push(stall());
+        std::thread::sleep(std::time::Duration::from_millis(100));
         (post(words(1)).status == 503).then_some(())
     });
     drop(stalled);

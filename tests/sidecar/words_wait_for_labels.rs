@@ -10,7 +10,7 @@ fn a_word_is_unlabelled_until_its_audio_has_come_and_asking_again_gives_the_late
     let ask = |query| daemon.send_json("POST", &path(query), &words);
     ask("").refusal(404, "not_found");
     let mut sender = daemon.socket("s/audio");
-    sender.send(&s16le(&call(11.0..14.5)));
+    sender.send(&s16le(&call(DIANE)));
     sender.until_labelled(2.0);
     assert_eq!(ask("wait=0.1&format=text").text, "S1: a\n?: b\n");
     let early = ask("wait=0").json();

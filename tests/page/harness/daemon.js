@@ -71,17 +71,14 @@ export class Daemon {
     return (await this.request(path)).json();
   }
 
-  /** Opens a stream's audio socket. `events` fills as they come. */
+  /** Opens a stream's audio socket. */
   async sender(id, query = "") {
     const url = `ws://${this.address}/v1/streams/${id}/audio?${query}`;
     const socket = new WebSocket(url, { headers: this.#authorization });
-    const events = [];
-    socket.on("message", (frame) => events.push(JSON.parse(frame)));
     await once(socket, "message");
     // The daemon is killed when a test ends.
     socket.on("error", () => {});
     return {
-      events,
       send: (audio) => socket.send(audio),
       drop: () => socket.terminate(),
       async end() {
