@@ -31,6 +31,7 @@ pub fn open(path: &Path, steps: &[&str]) -> anyhow::Result<Connection> {
         let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
         let mut connection = Connection::open_with_flags(path, flags)?;
         connection.busy_timeout(BUSY)?;
+        connection.set_prepared_statement_cache_capacity(32);
         connection.execute_batch(SETTINGS)?;
         if format(&connection, steps)? < steps.len() {
             // Takes effect only in a file that has no tables yet.

@@ -123,7 +123,7 @@ class Stream:
 
     def _converse(self, resume: bool) -> bool:
         """One connection, up to its last event. Returns whether the next one should resume."""
-        url = f"ws{self._url.removeprefix('http')}/audio?resume={str(resume).lower()}"
+        url = f"ws{self._url.removeprefix('http')}/audio?rewind=true&resume={str(resume).lower()}"
         with connect(url, additional_headers=self._headers, max_size=None, ping_timeout=60) as ws:
             event = json.loads(ws.recv())
             if event["type"] == "snapshot":

@@ -4,6 +4,8 @@
 //! apart is that they sound the same from piece to piece, and that the segmentation hears one
 //! clear voice, in a slot of its own.
 
+use serde::{Deserialize, Serialize};
+
 use super::founded::Founded;
 use super::observation::{Piece, Window};
 use super::time::{Tick, seconds, ticks};
@@ -30,7 +32,7 @@ const NEW_SECONDS: f32 = 0.2;
 const SLACK: Tick = ticks(0.3);
 
 /// One or more runs of overlapping pieces that sound alike.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Candidate {
     pub voice: Voice,
     /// Where its newest run begins.

@@ -1,7 +1,9 @@
 //! The speakers whose ids are theirs for good: they learn, merge, split and are forgotten.
 
+use serde::{Deserialize, Serialize};
+
 use super::time::Tick;
-use super::voice::Voice;
+use super::voice::{Voice, WithoutCentroid};
 use super::{MAX_SPEAKERS, Roster, Settings, SpeakerId};
 
 /// Under `max_speakers`, one who has said less than this yields to a voice that has said twice as much.
@@ -17,9 +19,10 @@ const SHARE_TO_SPLIT: f32 = 0.2;
 const CHECK_GROWTH: f32 = 1.4;
 const CHECK_SECONDS: f32 = 60.0;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 struct Known {
     id: SpeakerId,
+    #[serde(with = "WithoutCentroid")]
     voice: Voice,
     /// The voice's seconds when the labels were last reviewed.
     reviewed: f32,
@@ -43,9 +46,10 @@ pub struct Match {
 }
 
 /// A stream's founded speakers, by id.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Founded {
-    settings: Settings,
+    #[serde(skip)]
+    pub settings: Settings,
     known: Vec<Known>,
     ids_given: u32,
 }
@@ -55,6 +59,15 @@ impl Founded {
         let voices = roster.speakers.iter().filter_map(|s| Some((s.id, Voice::restore(s)?)));
         let known = voices.map(|(id, voice)| Known::new(id, voice)).collect();
         Self { settings, known, ids_given: roster.ids_given }
+    }
+
+    /// Puts back the centroids that serialising leaves out, if the roster has them all.
+    pub fn take_centroids(&mut self, roster: &Roster) -> Option<()> {
+        self.known.iter_mut().try_for_each(|known| {
+            let stored = roster.speakers.iter().find(|stored| stored.id == known.id)?;
+            known.voice.centroid.clone_from(&stored.centroid);
+            Some(())
+        })
     }
 
     pub fn voices(&self) -> impl ExactSizeIterator<Item = (SpeakerId, &Voice)> {

@@ -3,6 +3,8 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
 
+use serde::{Deserialize, Serialize};
+
 use super::lanes::{Lane, Recent};
 use super::observation::stretches;
 use super::spans::Spans;
@@ -27,16 +29,17 @@ const ONE_REVISION: Tick = ticks(2.0);
 pub type Masks = BTreeMap<SpeakerId, u32>;
 
 /// A stretch of up to half a second, labelled as one.
-#[derive(Clone, Debug)]
-struct Block {
-    ticks: Range<Tick>,
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Block {
+    pub ticks: Range<Tick>,
     lanes: Box<[(Lane, Option<SpeakerId>)]>,
 }
 
 /// The newest blocks. Just what clients hold of that time, since every change to it is published.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct History {
-    blocks: VecDeque<Block>,
+    #[serde(skip)]
+    pub blocks: VecDeque<Block>,
     /// How many of them, from the oldest, have had their second vote.
     settled: usize,
     lanes: usize,
@@ -69,7 +72,9 @@ impl History {
         let mut changed = Vec::new();
         while let Some(block) = self.blocks.get_mut(self.settled).filter(|b| b.ticks.end <= until) {
             let before = block.masks();
-            if !before.keys().any(|&speaker| speakers.founded().has_forgotten(speaker)) {
+            if recent.has_heard(&block.ticks)
+                && !before.keys().any(|&speaker| speakers.founded().has_forgotten(speaker))
+            {
                 self.lanes -= block.lanes.len();
                 *block = Block::vote(block.ticks.clone(), recent);
                 self.lanes += block.lanes.len();

@@ -7,6 +7,8 @@ use std::array;
 use std::ops::Range;
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use super::Observation;
 use super::activity::SLOTS;
 use super::observation::{Piece, WINDOW_TICKS, Window, offsets};
@@ -16,7 +18,7 @@ use super::vector::{self, Packed, dot};
 /// The most ticks in a block. Within one, a lane has one speaker.
 pub const BLOCK: Tick = ticks(0.5);
 /// How far to either side of a block its lanes are followed, to find pieces of the same voice.
-const CONTEXT: Tick = ticks(6.0);
+pub const CONTEXT: Tick = ticks(6.0);
 /// Slots are lined up by their speech this near the block: further off, windows disagree more.
 const NEAR: Tick = ticks(1.5);
 /// A window's vote grows over this distance from its edges, where it has heard only one side.
@@ -42,7 +44,7 @@ const ORDERS: [[usize; SLOTS]; 6] =
     [[0, 1, 2], [0, 2, 1], [1, 0, 2], [1, 2, 0], [2, 0, 1], [2, 1, 0]];
 
 /// One voice's speech within a block.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Lane {
     /// The block's ticks in which it speaks, a bit each.
     pub mask: u32,
@@ -55,6 +57,8 @@ pub struct Lane {
 pub struct Recent {
     windows: Vec<Arc<Window>>,
     pieces: Vec<Arc<Piece>>,
+    /// Before this, the windows have zeros in place of audio that a restart has lost.
+    pub heard_from: Tick,
 }
 
 impl Recent {
@@ -72,6 +76,11 @@ impl Recent {
     /// Where the newest window ends.
     pub fn end(&self) -> Option<Tick> {
         self.windows.last().map(|window| window.ticks.end)
+    }
+
+    /// Whether the windows can vote on a block.
+    pub fn has_heard(&self, block: &Range<Tick>) -> bool {
+        self.heard_from <= block.start && self.end().is_some_and(|end| block.end <= end)
     }
 
     /// A piece that runs up to `end`, with the newest window.

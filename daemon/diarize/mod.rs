@@ -24,6 +24,7 @@ mod timeline;
 mod tracker;
 pub(crate) mod vector;
 mod voice;
+mod workings;
 
 pub use activity::Activity;
 pub use change::{Change, SpeakerId, Turn};
@@ -33,7 +34,8 @@ pub use selection::{Selection, select_pieces};
 pub use settings::{CAMPPLUS, MAX_SPEAKERS, RESNET34, Settings, Thresholds};
 pub use time::{Millis, SAMPLE_RATE, Samples};
 pub use timeline::Timeline;
-pub use tracker::Tracker;
+pub use tracker::{LEAD_IN, Tracker};
+pub use workings::{NewWorkings, Workings};
 
 #[cfg(test)]
 mod tests;

@@ -1,4 +1,4 @@
-//! What is stored of a tracker, so that a stream keeps its speakers across a restart.
+//! A stream's speakers as they are stored, and all that a tracker needs to know them again.
 //!
 //! These are plain facts that every later release must be able to read: add nothing here that
 //! depends on how the tracker works.

@@ -7,6 +7,8 @@
 
 use std::mem;
 
+use serde::{Deserialize, Serialize};
+
 use super::candidate::Candidate;
 use super::founded::{Founded, Match};
 use super::observation::{Piece, Window};
@@ -50,13 +52,15 @@ pub struct News {
 }
 
 /// The speakers of one stream, and the voices that may become one.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Speakers {
+    #[serde(skip)]
     settings: Settings,
     founded: Founded,
     /// The candidate on trial, and the tick from which it may be given speech.
     trial: Option<(Candidate, Tick)>,
     waiting: Vec<Candidate>,
+    #[serde(skip)]
     news: News,
 }
 
@@ -64,6 +68,14 @@ impl Speakers {
     pub fn restore(settings: Settings, roster: &Roster) -> Self {
         let founded = Founded::restore(settings, roster);
         Self { settings, founded, trial: None, waiting: Vec::new(), news: News::default() }
+    }
+
+    pub fn configure(&mut self, settings: Settings) {
+        (self.settings, self.founded.settings) = (settings, settings);
+    }
+
+    pub fn take_centroids(&mut self, roster: &Roster) -> Option<()> {
+        self.founded.take_centroids(roster)
     }
 
     /// The one on trial is stored as a speaker: their turns are stored too.

@@ -9,7 +9,9 @@ pub const SAMPLE_RATE: u64 = 16_000;
 const SAMPLES_PER_MILLI: u64 = SAMPLE_RATE / 1_000;
 
 /// A time since the stream began, or a length, in samples at 16 kHz. Subtraction stops at zero.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
 pub struct Samples(pub u64);
 
 impl Samples {
@@ -26,6 +28,16 @@ impl Samples {
     /// In seconds.
     pub fn seconds(self) -> f64 {
         self.0 as f64 / SAMPLE_RATE as f64
+    }
+
+    /// That many sample frames at another rate, rounded up.
+    pub fn of_frames(frames: u64, rate: u32) -> Self {
+        Self((u128::from(frames) * u128::from(SAMPLE_RATE)).div_ceil(rate.into()) as u64)
+    }
+
+    /// How many whole sample frames that is at another rate.
+    pub fn frames_at(self, rate: u32) -> u64 {
+        (u128::from(self.0) * u128::from(rate) / u128::from(SAMPLE_RATE)) as u64
     }
 
     /// Rounded down, so that no label lies past the audio.

@@ -1,9 +1,12 @@
 //! Turns one stream's observations into labels.
 
+use serde::{Deserialize, Serialize};
+
 use super::history::History;
-use super::lanes::{BLOCK, Recent};
+use super::lanes::{BLOCK, CONTEXT, Recent};
+use super::observation::WINDOW_TICKS;
 use super::speakers::Speakers;
-use super::time::{Tick, ticks};
+use super::time::{SAMPLES_PER_TICK, Tick, ticks};
 use super::{Change, Millis, Observation, Roster, Samples, Settings, SpeakerId};
 
 /// A block gets its second vote when this much audio has followed it. Waiting longer gains nothing.
@@ -16,15 +19,28 @@ const SHORT_HOP: Samples = Samples::from_millis(350);
 /// After this many silent hops nothing is left to label, settle or wait for.
 const HOPS_TO_REST: u64 = 128;
 
-/// The speakers of one stream, and who of them is talking.
-#[derive(Clone, Debug)]
+/// How much audio bears on labels to come: the blocks that await their second vote, the pieces
+/// before those, and a window before the first piece.
+const AUDIO_THAT_MATTERS: Tick =
+    SETTLE_AFTER + SETTLE_TOGETHER + BLOCK + CONTEXT + WINDOW_TICKS as Tick;
+/// Given this much of its audio again, a loaded tracker goes on as if it had never stopped. It
+/// leaves a hop to spare.
+pub const LEAD_IN: Samples = Samples(((AUDIO_THAT_MATTERS + BLOCK) * SAMPLES_PER_TICK) as u64);
+
+/// The speakers of one stream, and who of them is talking. What it serialises is in `workings`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Tracker {
+    #[serde(skip)]
     settings: Settings,
-    speakers: Speakers,
+    pub(super) speakers: Speakers,
+    #[serde(skip)]
     recent: Recent,
-    history: History,
+    pub(super) history: History,
     /// How much of the stream has been observed, or passed over in silence.
     end: Samples,
+    /// How far it has got with hearing again what lies before `end`.
+    #[serde(skip)]
+    again: Option<Samples>,
     labelled: Tick,
     speaking: Vec<SpeakerId>,
 }
@@ -43,15 +59,42 @@ impl Tracker {
             recent: Recent::default(),
             history: History::default(),
             end: at,
+            again: None,
             labelled: at.millis().tick(),
             speaking: Vec::new(),
         }
     }
 
+    /// Changes the settings. The latency must stay as it is.
+    pub fn configure(&mut self, settings: Settings) {
+        self.settings = settings;
+        self.speakers.configure(settings);
+    }
+
+    /// Forgets its windows, and expects new ones that hold the audio from `at` on. Those that it
+    /// has learnt from before only restore their votes.
+    pub fn hear_again_from(&mut self, at: Samples) {
+        (self.recent, self.again) = (Recent::default(), Some(at));
+        self.never_hear_before(at);
+    }
+
+    /// Keeps the labels before `time` from being voted on by windows that hold zeros there.
+    pub fn never_hear_before(&mut self, time: Samples) {
+        self.recent.heard_from = time.millis().tick().min(self.labelled);
+    }
+
+    /// The first time from `time` on that lies a whole number of hops before its last window's end.
+    pub fn on_hop(&self, time: Samples) -> Samples {
+        let hop = self.settings.hop();
+        self.end - hop * ((self.end - time).0 / hop.0)
+    }
+
     /// Takes the next window, which ends a hop after the last, or less at the end of the stream.
     pub fn observe(&mut self, observation: &Observation) -> Vec<Change> {
-        self.end = observation.end();
         self.recent.push(observation);
+        if !self.reach(observation.end()) {
+            return Vec::new();
+        }
         let hop = self.settings.hop();
         if hop >= SHORT_HOP || (self.end.0 / hop.0).is_multiple_of(2) {
             for piece in &observation.pieces {
@@ -66,15 +109,17 @@ impl Tracker {
         let mut changes = Vec::new();
         let singly = hops.min(HOPS_TO_REST);
         for hops in (0..singly).map(|_| 1).chain((hops > singly).then(|| hops - singly)) {
-            self.end += self.settings.hop() * hops;
-            changes.extend(self.advance());
+            if self.reach(self.again.unwrap_or(self.end) + self.settings.hop() * hops) {
+                changes.extend(self.advance());
+            }
         }
         changes
     }
 
     /// Labels the rest of a stream that ends at `end`, and closes the open turns.
     pub fn finish(&mut self, end: Samples) -> Vec<Change> {
-        self.end = end;
+        let end = end.max(Samples::from_millis(self.labelled().0));
+        (self.end, self.again) = (end, None);
         // A scrap of speech that the end cuts off may be all that the stream has.
         if let Some((piece, window)) = self.recent.cut_off_at(end.millis().tick()) {
             self.speakers.begin(piece, window);
@@ -91,6 +136,11 @@ impl Tracker {
     /// No later start or end is earlier than this.
     pub fn labelled(&self) -> Millis {
         Millis::of(self.labelled).min(self.end.millis())
+    }
+
+    /// Whose turns are open at `labelled`.
+    pub fn speaking(&self) -> &[SpeakerId] {
+        &self.speaking
     }
 
     /// Makes sure that an id which has just been named is never given to another person.
@@ -110,6 +160,15 @@ impl Tracker {
             .founded()
             .voices()
             .map(|(id, voice)| (id, voice.centroid.as_slice(), voice.pieces()))
+    }
+
+    /// Moves on to the end of a window, and says whether that is new audio.
+    fn reach(&mut self, end: Samples) -> bool {
+        self.again = self.again.and(Some(end)).filter(|&end| end <= self.end);
+        if self.again.is_none() {
+            self.end = end;
+        }
+        self.again.is_none()
     }
 
     /// Publishes hindsight, and then the labels that cannot wait for the next hop.

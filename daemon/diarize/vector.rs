@@ -1,5 +1,7 @@
 //! The little arithmetic that embeddings need.
 
+use serde::{Deserialize, Serialize};
+
 /// Independent sums, so that the compiler can use vector instructions and keep the order fixed.
 const LANES: usize = 16;
 
@@ -33,7 +35,7 @@ pub fn sum(vector: &[f32]) -> f32 {
 }
 
 /// A direction in a byte a number, for keeping by the thousand. Cosines stay within about 0.002.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Packed(Box<[i8]>);
 
 impl Packed {

@@ -1,5 +1,7 @@
 //! What has been heard of one voice, and how alike two voices are.
 
+use serde::{Deserialize, Serialize};
+
 use super::observation::Piece;
 use super::time::Tick;
 use super::{Millis, Speaker, SpeakerId, Thresholds, vector};
@@ -14,7 +16,7 @@ const MAX_WEIGHT: f32 = 450.0;
 const POWER_STEPS: usize = 8;
 
 /// The sum of some pieces.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Voice {
     /// The sum's direction, of length 1.
     pub centroid: Vec<f32>,
@@ -24,6 +26,17 @@ pub struct Voice {
     pub seconds: f32,
     /// Where its newest piece ends.
     pub heard: Tick,
+}
+
+/// A voice less its centroid, which the roster holds.
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Voice")]
+pub struct WithoutCentroid {
+    #[serde(skip)]
+    centroid: Vec<f32>,
+    weight: f32,
+    seconds: f32,
+    heard: Tick,
 }
 
 impl Voice {

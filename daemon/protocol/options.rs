@@ -48,6 +48,8 @@ pub struct Requested {
     pub max_speakers: Option<MaxSpeakers>,
     /// Go on with a stream that exists, taking it over from any other sender.
     pub resume: bool,
+    /// Offer to send 24 s more again after a restart, so that it changes no label.
+    pub rewind: bool,
 }
 
 impl Requested {

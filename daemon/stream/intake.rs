@@ -2,7 +2,7 @@
 
 use crate::{
     audio::{Format, PcmDecoder, Resampler},
-    diarize::{SAMPLE_RATE, Samples},
+    diarize::Samples,
     engine::Windower,
 };
 
@@ -23,7 +23,7 @@ pub(super) struct Reading {
 
 pub(super) struct Intake {
     pub windower: Windower,
-    rate: u64,
+    rate: u32,
     decoder: PcmDecoder,
     resampler: Resampler,
     reading: Reading,
@@ -37,11 +37,9 @@ pub(super) struct Intake {
 impl Intake {
     /// Goes on after `frames` sample frames.
     pub fn new(format: Format, hop: Samples, frames: u64) -> Self {
-        let rate = u64::from(format.sample_rate);
-        let start =
-            Samples((u128::from(frames) * u128::from(SAMPLE_RATE)).div_ceil(rate.into()) as u64);
+        let rate = format.sample_rate;
         Self {
-            windower: Windower::new(hop, start),
+            windower: Windower::new(hop, Samples::of_frames(frames, rate)),
             rate,
             decoder: PcmDecoder::new(format),
             resampler: Resampler::new(format.sample_rate),
@@ -54,6 +52,11 @@ impl Intake {
 
     pub fn reading(&self) -> Reading {
         self.reading
+    }
+
+    /// How far the input reaches, with what the resampler still holds.
+    pub fn position(&self) -> Samples {
+        Samples::of_frames(self.reading.frames, self.rate)
     }
 
     /// Returns how many samples were unusable, and were read as zeros.
@@ -102,12 +105,12 @@ impl Intake {
         self.zeros = last_sound.map_or(self.zeros + count, |zeros| zeros as u64);
         self.heard_anything |= last_sound.is_some();
         let patience = if self.heard_anything { NO_SIGNAL_SECONDS } else { 1 };
-        self.reading.no_signal = self.zeros >= patience * self.rate;
+        self.reading.no_signal = self.zeros >= patience * u64::from(self.rate);
 
         let (squares, samples) = &mut self.energy;
         *squares += f64::from(mono.iter().map(|sample| sample * sample).sum::<f32>());
         *samples += count;
-        if *samples as f64 >= LEVEL_SECONDS * self.rate as f64 {
+        if *samples as f64 >= LEVEL_SECONDS * f64::from(self.rate) {
             self.reading.level =
                 (*squares > 0.0).then(|| 10.0 * (*squares / *samples as f64).log10() as f32);
             self.energy = (0.0, 0);

@@ -4,7 +4,7 @@ use std::{future::pending, sync::Arc, time::Instant};
 
 use tokio::sync::oneshot;
 
-use super::{Stream, Streams, allowance::Allowance};
+use super::{Stream, Streams, allowance::Allowance, ledger::Ledger};
 use crate::{
     diarize::{Change, Observation, Samples, Settings, SpeakerId, Tracker},
     engine::{Due, Priority, Ring, Windower},
@@ -25,7 +25,6 @@ pub(super) struct Labeller {
     ring: Arc<Ring>,
     settings: Settings,
     hop: Samples,
-    tracker: Tracker,
     /// Where the last window that the tracker saw ended.
     tracked_to: Samples,
     /// How many pieces each speaker had when the recogniser was last asked about them.
@@ -37,7 +36,7 @@ pub(super) struct Labeller {
 }
 
 impl Labeller {
-    /// Begins at `start`, with the speakers in the stream's ledger.
+    /// Begins at `start`, with the tracker or else the speakers in the stream's ledger.
     pub fn new(
         streams: Arc<Streams>,
         stream: Arc<Stream>,
@@ -45,7 +44,14 @@ impl Labeller {
         settings: Settings,
         start: Samples,
     ) -> Self {
-        let tracker = Tracker::resume(settings, stream.ledger.lock().roster.clone(), start);
+        let mut ledger = stream.ledger.lock();
+        let loaded = ledger.tracker.take();
+        let mut tracker =
+            loaded.unwrap_or_else(|| Tracker::resume(settings, ledger.roster.clone(), start));
+        tracker.configure(settings);
+        tracker.hear_again_from(start);
+        ledger.tracker = Some(tracker);
+        drop(ledger);
         let allowance = Allowance::new(Instant::now());
         Self {
             streams,
@@ -53,7 +59,6 @@ impl Labeller {
             ring,
             settings,
             hop: settings.hop(),
-            tracker,
             tracked_to: start,
             asked: Vec::new(),
             allowance,
@@ -64,10 +69,21 @@ impl Labeller {
 
     /// A restored capture learns this from its first sender, before any audio.
     pub fn forget_after(&mut self, silence: Option<Samples>) {
-        if std::mem::replace(&mut self.settings.forget_after, silence) != silence {
-            let roster = self.stream.ledger.lock().roster.clone();
-            self.tracker = Tracker::resume(self.settings, roster, self.tracked_to);
-        }
+        self.settings.forget_after = silence;
+        tracker(&mut self.stream.ledger.lock()).configure(self.settings);
+    }
+
+    /// Begins at the first hop from `time` on instead, and returns that. No audio may have come yet.
+    pub fn rewind(&mut self, time: Samples) -> Samples {
+        let ledger = &mut self.stream.ledger.lock();
+        self.tracked_to = tracker(ledger).on_hop(time);
+        tracker(ledger).hear_again_from(self.tracked_to);
+        self.tracked_to
+    }
+
+    /// The part of a lead-in before `time` will not come.
+    pub fn lose_lead_in(&mut self, time: Samples) {
+        tracker(&mut self.stream.ledger.lock()).never_hear_before(time);
     }
 
     pub fn hop(&self) -> Samples {
@@ -158,13 +174,14 @@ impl Labeller {
     /// not name an id in the moment in which the tracker takes it back.
     fn track(&mut self, step: impl FnOnce(&mut Tracker) -> Vec<Change>) {
         let mut ledger = self.stream.ledger.lock();
-        ledger.names.keys().for_each(|&named| self.tracker.keep(named));
-        let changes = step(&mut self.tracker);
-        ledger.advance(changes, self.tracker.labelled(), self.tracker.roster());
+        let mut tracker = ledger.tracker.take().expect("an open stream has a tracker");
+        ledger.names.keys().for_each(|&named| tracker.keep(named));
+        let changes = step(&mut tracker);
+        ledger.advance(changes, tracker.labelled(), tracker.roster());
 
         if let Some(recogniser) = &self.streams.recogniser {
             let asked = std::mem::take(&mut self.asked);
-            for (speaker, centroid, pieces) in self.tracker.voiceprints() {
+            for (speaker, centroid, pieces) in tracker.voiceprints() {
                 self.asked.push((speaker, pieces));
                 if !asked.contains(&(speaker, pieces))
                     && !ledger.names.contains_key(&speaker)
@@ -174,7 +191,12 @@ impl Labeller {
                 }
             }
         }
+        ledger.tracker = Some(tracker);
         drop(ledger);
         self.stream.advanced.notify_waiters();
     }
+}
+
+fn tracker(ledger: &mut Ledger) -> &mut Tracker {
+    ledger.tracker.as_mut().expect("an open stream has a tracker")
 }

@@ -16,7 +16,7 @@ use super::{
 };
 use crate::{
     config::Limits,
-    diarize::{Change, Millis, Roster, SpeakerId, Timeline},
+    diarize::{Change, LEAD_IN, Millis, Roster, SpeakerId, Timeline, Tracker},
     protocol::{EndReason, Event, Name, Options, Problem, Snapshot, Warning},
 };
 
@@ -27,6 +27,8 @@ pub(super) struct Ledger {
     pub timeline: Timeline,
     pub labelled: Millis,
     pub roster: Roster,
+    /// An open stream's. It is here so that what is saved of it agrees with the turns.
+    pub tracker: Option<Tracker>,
     pub names: BTreeMap<SpeakerId, Name>,
     pub input: Reading,
     /// When `input.frames` last grew.
@@ -40,6 +42,8 @@ pub(super) struct Ledger {
     end_held: bool,
     /// `None` unless the stream is being saved.
     pub unsaved: Option<Unsaved>,
+    /// Whether the latest sender offers to send a lead-in again after a restart.
+    pub rewinds: bool,
     /// Why the daemon stopped working on a stream that has not ended.
     halt: Option<Problem>,
     outboxes: HashMap<u64, Outbox>,
@@ -56,6 +60,7 @@ impl Ledger {
             timeline: Timeline::new(limits.turns.get()),
             labelled: Millis(0),
             roster: Roster::default(),
+            tracker: None,
             names: BTreeMap::new(),
             input: Reading::default(),
             received_at: None,
@@ -64,6 +69,7 @@ impl Ledger {
             ended_at: None,
             end_held: false,
             unsaved: None,
+            rewinds: false,
             halt: None,
             outboxes: HashMap::new(),
             next_key: 0,
@@ -83,8 +89,10 @@ impl Ledger {
 
     /// Up to where a sender need not keep its audio.
     pub fn saved(&self) -> f64 {
-        let frames = self.unsaved.as_ref().map_or(self.input.frames, |unsaved| unsaved.frames);
-        frames as f64 / f64::from(self.options.format.sample_rate)
+        let rate = self.options.format.sample_rate;
+        let lead_in = if self.rewinds { LEAD_IN.frames_at(rate) } else { 0 };
+        let on_disk = self.unsaved.as_ref().map(|unsaved| unsaved.frames.saturating_sub(lead_in));
+        on_disk.unwrap_or(self.input.frames) as f64 / f64::from(rate)
     }
 
     /// Applies and announces what the tracker made of a hop.
@@ -163,6 +171,10 @@ impl Ledger {
             .map(|(speaker, _)| Change::SpeakerEnd { speaker, time })
             .collect();
         self.advance(open, time, self.roster.clone());
+        (self.tracker, self.rewinds) = (None, false);
+        // It may end in the middle of a lead-in.
+        let on_disk = self.unsaved.as_ref().map_or(0, |unsaved| unsaved.frames);
+        self.input.frames = self.input.frames.max(on_disk);
         self.seq += 1;
         (self.end, self.state, self.input.level) = (Some(reason), State::Ended, None);
         self.ended_at = Some(SystemTime::now());

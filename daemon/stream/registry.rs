@@ -236,7 +236,7 @@ impl Streams {
             Stream::new(request.id, request.source, Ledger::new(options, &self.limits));
         index.add(&stream);
         let mut task = Task::new(self.clone(), stream, ring, settings);
-        let attached = task.connect();
+        let attached = task.connect(&request.options);
         self.tasks.spawn(task.supervise(commands));
         Ok(attached)
     }

@@ -21,9 +21,9 @@ use super::{
     sender::Input,
 };
 use crate::{
-    diarize::Settings,
+    diarize::{LEAD_IN, Samples, Settings},
     engine::{Load, Ring},
-    protocol::{Code, EndReason, Options, Problem, WarningCode},
+    protocol::{Code, EndReason, Options, Problem, Requested, WarningCode},
 };
 
 /// How long a stopping daemon goes on labelling, which leaves time to save and close within 5 s.
@@ -71,6 +71,10 @@ pub(super) struct Task {
     ending: Option<EndReason>,
     /// Whether the stream began before the daemon did, perhaps under other defaults.
     pub restored: bool,
+    /// The sample frames that a restart left it with. Any before that are a lead-in.
+    restored_frames: u64,
+    /// Whether it stands as the restart left it, so that a sender can still rewind it.
+    untouched: bool,
 }
 
 impl Task {
@@ -95,6 +99,8 @@ impl Task {
         Self {
             streams,
             stream,
+            restored_frames: intake.reading().frames,
+            untouched: true,
             intake,
             labeller,
             connection: None,
@@ -105,7 +111,8 @@ impl Task {
     }
 
     /// Makes a new sender the only one.
-    pub fn connect(&mut self) -> (Sender, Subscription) {
+    pub fn connect(&mut self, request: &Requested) -> (Sender, Subscription) {
+        self.offer_lead_in(request);
         let (sender, inputs) = Sender::new();
         self.stream.ledger.lock().state = State::Live;
         let subscription = self.stream.subscribe();
@@ -113,6 +120,29 @@ impl Task {
         self.connection = Some(Connection { inputs, key: subscription.key, _load: load });
         self.last_heard = Instant::now();
         (sender, subscription)
+    }
+
+    /// Puts `received` where this sender is to go on from, if a restart leaves a choice.
+    fn offer_lead_in(&mut self, request: &Requested) {
+        self.stream.ledger.lock().rewinds = request.rewind;
+        // A sender that does not resume has other audio.
+        if !(request.rewind && request.resume) {
+            self.untouched = false;
+            if let (frames @ 1.., None) = (self.lead_in_left(), self.ending) {
+                self.take(Input::Skip { frames });
+            }
+        } else if std::mem::take(&mut self.untouched) {
+            let format = self.stream.ledger.lock().options.format;
+            let saved = self.restored_frames.saturating_sub(LEAD_IN.frames_at(format.sample_rate));
+            let start = self.labeller.rewind(Samples::of_frames(saved, format.sample_rate));
+            let frames = start.frames_at(format.sample_rate);
+            self.intake = Intake::new(format, self.labeller.hop(), frames);
+            self.stream.ledger.lock().input = self.intake.reading();
+        }
+    }
+
+    fn lead_in_left(&self) -> u64 {
+        self.restored_frames.saturating_sub(self.intake.reading().frames)
     }
 
     /// Runs the stream to its end. A panic ends this stream alone.
@@ -201,7 +231,13 @@ impl Task {
                 }
             }
             Input::Samples(samples) => self.intake.samples(&samples),
-            Input::Skip { frames } => self.intake.skip(frames),
+            Input::Skip { frames } => {
+                let in_lead_in = self.lead_in_left() > 0;
+                self.intake.skip(frames);
+                if in_lead_in {
+                    self.labeller.lose_lead_in(self.intake.position());
+                }
+            }
             Input::End => self.end(EndReason::End),
         }
         self.last_heard = Instant::now();
@@ -277,20 +313,24 @@ impl Task {
             self.labeller.surplus = self.streams.is_too_busy_for(source, self.labeller.hop());
         }
         self.labeller.forget_after(request.forget_after);
-        Ok(self.connect())
+        Ok(self.connect(&request.options))
     }
 
     /// Labels what was received, as far as the time allows and the engine works.
     async fn halt(mut self, problem: &Problem) -> Result<Outcome, Lost> {
         self.take_queued();
-        if self.ending.is_none() {
+        // Closing the labels here would set them apart from an undisturbed run's.
+        let rewinds = self.connection.is_some() && self.stream.ledger.lock().rewinds;
+        if self.ending.is_none() && !rewinds {
             self.intake.finish();
         }
         let allowed = if problem.code == Code::Fault { Duration::ZERO } else { LAST_WORK };
         if let Ok(labelled) = timeout(allowed, self.labeller.drain(&mut self.intake.windower)).await
         {
             labelled?;
-            self.labeller.finish(self.intake.windower.position());
+            if self.ending.is_some() || !rewinds {
+                self.labeller.finish(self.intake.windower.position());
+            }
             if let Some(reason) = self.ending {
                 return Ok(Outcome::Ended(reason));
             }

@@ -24,7 +24,7 @@ fn after_kill_9_a_sender_is_told_where_to_go_on_and_keeps_its_speakers() {
     let snapshot = sender.until("snapshot");
     let received = number(&snapshot["received"]);
     assert!((11.0..=12.0).contains(&received), "{snapshot}");
-    assert_eq!((&snapshot["names"], &snapshot["speaking"]), (&json!({"S1": "Diane"}), &json!([])));
+    assert_eq!(snapshot["names"], json!({"S1": "Diane"}));
     if received == 11.0 {
         assert_eq!((turns_of(&snapshot), &snapshot["seq"]), (turns_of(&saved), &saved["seq"]));
     }

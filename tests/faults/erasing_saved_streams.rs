@@ -4,7 +4,7 @@ use super::helpers::*;
 use crate::harness::*;
 
 /// Saves a stream with a named speaker, and returns its socket and what it has put on disk.
-fn saved_stream(daemon: &Daemon) -> (Socket, [Vec<u8>; 3]) {
+fn saved_stream(daemon: &Daemon) -> (Socket, [Vec<u8>; 4]) {
     let mut sender = daemon.socket("board-meeting/audio");
     sender.send(&first_voice()[..2 * SECOND]);
     sender.until("speaker_start");
@@ -14,7 +14,13 @@ fn saved_stream(daemon: &Daemon) -> (Socket, [Vec<u8>; 3]) {
     let db = rusqlite::Connection::open(daemon.state_directory().join("streams.db")).unwrap();
     let centroid: Vec<u8> =
         db.query_row("SELECT centroid FROM speakers", [], |row| row.get(0)).unwrap();
-    let traces = [centroid[..32].to_vec(), b"Wilhelmina".to_vec(), b"board-meeting".to_vec()];
+    let blocks: Vec<u8> = db.query_row("SELECT blocks FROM history", [], |row| row.get(0)).unwrap();
+    let traces = [
+        centroid[..32].to_vec(),
+        blocks[..64].to_vec(),
+        b"Wilhelmina".to_vec(),
+        b"board-meeting".to_vec(),
+    ];
     assert!(traces.iter().all(|trace| on_disk(&daemon.state_directory(), trace)));
     (sender, traces)
 }

@@ -2,6 +2,7 @@
 
 mod a_day_of_audio;
 mod a_device_fails;
+mod a_lead_in;
 mod a_panic_in_one_stream;
 mod a_restart;
 mod bad_audio;

@@ -18,6 +18,17 @@ CREATE TABLE turns (
     start INTEGER NOT NULL,
     PRIMARY KEY (stream, end, speaker)
 ) WITHOUT ROWID;
+CREATE TABLE trackers (
+    stream INTEGER PRIMARY KEY REFERENCES streams ON DELETE CASCADE,
+    embedder TEXT NOT NULL,
+    core BLOB NOT NULL
+);
+CREATE TABLE history (
+    stream INTEGER NOT NULL REFERENCES trackers ON DELETE CASCADE,
+    page INTEGER NOT NULL,
+    blocks BLOB NOT NULL,
+    PRIMARY KEY (stream, page)
+);
 
 -- "Active" a minute ago, whenever this is read.
 INSERT INTO streams VALUES (1, 'open', json_set('{

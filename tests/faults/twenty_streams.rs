@@ -1,7 +1,7 @@
 //! Twenty `diarized send`s on a bad day.
 //!
-//! For a full-size run, DIARIZED_FAULT_SECONDS sets their length, and DIARIZED_FAULT_RECORDINGS
-//! names files to play instead of the call: separated by colons, each with an `.rttm` beside it.
+//! For a full-size run, DIARIZED_FAULT_RECORDINGS names files, separated by colons, whose first 90 s
+//! are played instead of the call.
 
 use std::{
     ops::Range,
@@ -23,67 +23,34 @@ use crate::harness::*;
 
 const STREAMS: usize = 20;
 
-/// A recording, who speaks in it, and its labels when nothing goes wrong.
-struct Recording {
-    audio: Vec<u8>,
-    truth: Vec<Turn>,
-    undisturbed: Vec<Turn>,
-}
-
-/// That many seconds of one part of a file, repeated as need be.
-fn recording(daemon: &Daemon, file: &Path, part: Range<u64>, seconds: u64) -> Recording {
+/// Those seconds of a file.
+fn audio(file: &Path, part: Range<u64>) -> Vec<u8> {
     let (from, length) = (part.start, part.end - part.start);
     let options = format!("-ss {from} -t {length} -f s16le -ar 16000 -ac 1 -");
-    let once = Command::new("ffmpeg")
-        .arg("-i")
-        .arg(file)
-        .args(options.split(' '))
-        .output()
-        .unwrap()
-        .stdout;
-    assert_eq!(once.len(), length as usize * SECOND, "{} is too short", file.display());
-    let audio = Vec::from_iter(once.into_iter().cycle().take(seconds as usize * SECOND));
-
-    let turns = parse_rttm(&std::fs::read_to_string(file.with_extension("rttm")).unwrap());
-    let mut truth = Vec::new();
-    for at in (0..seconds).step_by(length as usize) {
-        let moved = |time: u64| {
-            (at * 1_000 + time.saturating_sub(from * 1_000).min(length * 1_000))
-                .min(seconds * 1_000)
-        };
-        truth.extend(turns.iter().map(|t| Turn {
-            start: moved(t.start),
-            end: moved(t.end),
-            ..t.clone()
-        }));
-    }
-    let undisturbed = final_turns(&daemon.label("undisturbed/audio", &audio));
-    Recording { audio, truth, undisturbed }
+    let audio = Command::new("ffmpeg").arg("-i").arg(file).args(options.split(' ')).output();
+    let audio = audio.unwrap().stdout;
+    assert_eq!(audio.len(), length as usize * SECOND, "{} is too short", file.display());
+    audio
 }
 
-/// Plays those parts of the call on all streams while their sockets are cut, and returns the
-/// recordings and each stream's final turns.
-fn disturbed(
-    parts: [Range<u64>; 2],
-    seconds: u64,
-    kill_and_flood: bool,
-) -> (Vec<Recording>, Vec<Vec<Turn>>) {
-    let seconds =
-        std::env::var("DIARIZED_FAULT_SECONDS").map_or(seconds, |text| text.parse().unwrap());
-    let mut daemon = Daemon::start();
+/// Plays those parts of the call on all streams while their sockets are cut, and compares each
+/// stream's final turns with an undisturbed run's.
+fn stay_the_same(parts: [Range<u64>; 2], kill_and_flood: bool) {
     let recordings: Vec<_> = match std::env::var_os("DIARIZED_FAULT_RECORDINGS") {
-        Some(files) => std::env::split_paths(&files)
-            .map(|file| recording(&daemon, &file, 0..seconds, seconds))
-            .collect(),
-        None => parts.map(|part| recording(&daemon, &call_path(), part, seconds)).into(),
+        Some(files) => std::env::split_paths(&files).map(|file| audio(&file, 0..90)).collect(),
+        None => parts.map(|part| audio(&call_path(), part)).into(),
     };
+    let seconds = (recordings[0].len() / SECOND) as u64;
+    let mut daemon = Daemon::start();
+    let undisturbed = |audio: &Vec<u8>| final_turns(&daemon.label("undisturbed/audio", audio));
+    let undisturbed: Vec<_> = recordings.iter().map(undisturbed).collect();
     let (relay, address, done) =
         (Relay::to(&daemon.address), daemon.address.clone(), AtomicBool::new(false));
     let mut last_cut = hops(&daemon);
     let mut kill_at = kill_and_flood.then_some(last_cut + STREAMS as u64 * seconds);
     let mut players: Vec<_> = (recordings.iter().cycle().take(STREAMS).enumerate())
         .map(|(index, recording)| {
-            Player::start(&relay.address, &format!("m{index}"), &recording.audio, fast)
+            Player::start(&relay.address, &format!("m{index}"), recording, fast)
         })
         .collect();
     // A daemon that cannot be reached at all is an error to `send`.
@@ -115,18 +82,15 @@ fn disturbed(
     });
 
     let mut returns = 0;
-    let turns = players.iter_mut().enumerate().map(|(index, player)| {
+    for (index, (player, turns)) in players.iter_mut().zip(undisturbed.iter().cycle()).enumerate() {
         let events = player.finish();
         returns += events.iter().filter(|event| event["type"] == "snapshot").count() - 1;
         assert_eq!(events.last().unwrap()["time"], seconds as f64);
-        let turns = turns_of(&daemon.get(&format!("/v1/streams/m{index}/turns")).json());
-        assert_eq!(final_turns(&events), turns);
-        turns
-    });
-    let turns = turns.collect();
+        assert_eq!(final_turns(&events), *turns);
+        assert_eq!(turns_of(&daemon.get(&format!("/v1/streams/m{index}/turns")).json()), *turns);
+    }
     println!("senders came back {returns} times");
     assert!(returns > 0 && kill_at.is_none());
-    (recordings, turns)
 }
 
 struct SetOnDrop<'a>(&'a AtomicBool);
@@ -161,23 +125,10 @@ fn flood(address: &str, done: &AtomicBool) {
 
 #[test]
 fn with_sockets_cut_the_labels_are_identical() {
-    let (recordings, turns) = disturbed([12..18, 24..30], 6, false);
-    for (recording, turns) in recordings.iter().cycle().zip(turns) {
-        assert_eq!(turns, recording.undisturbed);
-    }
+    stay_the_same([12..18, 24..30], false);
 }
 
 #[test]
-fn with_a_kill_and_a_flood_as_well_they_stay_close() {
-    // One voice each. Whether the call's two are told apart in so short a time turns on where the
-    // kill falls, which no test can fix; `a_restart` has both.
-    let (recordings, turns) = disturbed([11..14, 22..27], 15, true);
-    // Two points. A restart costs the same however long the stream, so a short one is allowed 1.5 s.
-    let allowed = f64::max(2.0, 150.0 / (recordings[0].audio.len() / SECOND) as f64);
-    let worse = |(recording, turns): (&Recording, Vec<Turn>)| {
-        der(&recording.truth, &turns) - der(&recording.truth, &recording.undisturbed)
-    };
-    let worse: Vec<_> = recordings.iter().cycle().zip(turns).map(worse).collect();
-    println!("points of DER over the undisturbed run: {worse:.2?}");
-    assert!(worse.iter().all(|points| points.abs() <= allowed));
+fn with_a_kill_and_a_flood_as_well_they_still_are() {
+    stay_the_same([10..22, 18..30], true);
 }

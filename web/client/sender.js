@@ -34,7 +34,7 @@ export class Sender {
     this.#rate = rate;
     this.#done = done;
     this.#socket = new Socket(
-      () => `${streamPath(id)}/audio?sample_rate=${rate}&resume=${this.#resume}`,
+      () => `${streamPath(id)}/audio?sample_rate=${rate}&rewind=true&resume=${this.#resume}`,
       (event) => this.#heard(event),
     );
   }

@@ -83,6 +83,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
             encoding: Some(Encoding::F32le),
             latency: args.options.latency,
             max_speakers: args.options.max_speakers,
+            rewind: true,
             ..Requested::default()
         },
         show: Show::new(args.format, playback.progress_bar()),

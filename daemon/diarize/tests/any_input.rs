@@ -8,7 +8,7 @@ use proptest::test_runner::RngSeed;
 use super::*;
 
 #[derive(Clone, Debug)]
-enum Step {
+pub enum Step {
     /// So many windows, with these classes in turn for so many samples each, and a voice a slot.
     Windows {
         count: usize,
@@ -20,7 +20,7 @@ enum Step {
     Keep(u32),
 }
 
-fn step() -> impl Strategy<Value = Step> {
+pub fn step() -> impl Strategy<Value = Step> {
     // Each voice is part one person's, part person 0's, so that some come to merge. Some are NaN.
     let voice = (1..5_u64, prop_oneof![20 => 0.0..2.0_f32, 1 => Just(f32::NAN)]);
     let classes = prop::collection::vec(0..CLASSES, 1..4);
@@ -32,7 +32,7 @@ fn step() -> impl Strategy<Value = Step> {
     ]
 }
 
-fn settings() -> impl Strategy<Value = Settings> {
+pub fn settings() -> impl Strategy<Value = Settings> {
     let latency = prop_oneof![4_000..9_000_u64, 4_000..=80_000_u64, Just(16_000)];
     let forget_after = prop::option::weighted(0.3, (0..400_000_u64).prop_map(Samples));
     (latency, prop::option::weighted(0.3, 1..4_usize), 0.0..=1.0_f32, forget_after).prop_map(
@@ -44,6 +44,21 @@ fn settings() -> impl Strategy<Value = Settings> {
             thresholds: &CAMPPLUS,
         },
     )
+}
+
+/// One window of a `Step::Windows`.
+pub fn window(
+    end: Samples,
+    hop: Samples,
+    classes: &[usize],
+    each: u64,
+    voices: &[(u64, f32); 3],
+) -> Observation {
+    let class_at = |at| classes[(at / each) as usize % classes.len()];
+    observation(end, hop, class_at, |slot, _| {
+        let (person, shared) = voices[slot];
+        noise(person).zip(noise(0)).map(|(own, all)| own + shared * all).collect()
+    })
 }
 
 /// Each call's changes, with where the audio and the labels then end.
@@ -59,11 +74,7 @@ fn play(
             Step::Windows { count, classes, each, voices } => {
                 for _ in 0..*count {
                     end += settings.hop();
-                    let class_at = |at| classes[(at / each) as usize % classes.len()];
-                    let seen = observation(end, settings.hop(), class_at, |slot, _| {
-                        let (person, shared) = voices[slot];
-                        noise(person).zip(noise(0)).map(|(own, all)| own + shared * all).collect()
-                    });
+                    let seen = window(end, settings.hop(), classes, *each, voices);
                     calls.push((tracker.observe(&seen), end, tracker.labelled()));
                 }
             }

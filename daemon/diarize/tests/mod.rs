@@ -1,6 +1,7 @@
 //! The core on made-up network outputs, for what real audio would take too long to show.
 
 mod any_input;
+mod restarts;
 mod speakers;
 
 use kernels::{CLASSES, FRAMES, WINDOW};

@@ -7,7 +7,7 @@ use std::{
 
 use super::{Head, Increment};
 use crate::{
-    diarize::{Change, Millis, Roster, SpeakerId, Timeline},
+    diarize::{Change, Millis, Roster, SpeakerId, Timeline, Tracker},
     stream::Stream,
 };
 
@@ -21,16 +21,19 @@ pub struct Unsaved {
     speakers: BTreeSet<SpeakerId>,
     /// The turns before this are as they were saved.
     turns_from: Millis,
+    /// The same for the tracker's history.
+    history_from: Millis,
 }
 
 impl Unsaved {
     /// For a stream of which nothing is on disk.
     pub fn everything() -> Self {
-        Self { any: true, ..Self::after(0, Millis(0)) }
+        Self { any: true, ..Self::after(0, Millis(0), None) }
     }
 
-    pub(super) fn after(frames: u64, labelled: Millis) -> Self {
-        Self { frames, any: false, speakers: BTreeSet::new(), turns_from: labelled }
+    pub(super) fn after(frames: u64, labelled: Millis, tracker: Option<&Tracker>) -> Self {
+        let history_from = tracker.map_or(Millis(0), Tracker::settled);
+        Self { frames, any: false, speakers: BTreeSet::new(), turns_from: labelled, history_from }
     }
 
     /// Call it before `change` is applied to `timeline`.
@@ -44,6 +47,9 @@ impl Unsaved {
             }
         };
         self.turns_from = self.turns_from.min(earliest);
+        // The history may reach further back than the turns that are kept.
+        let is_merge = matches!(change, Change::Merge { .. });
+        self.history_from = self.history_from.min(if is_merge { Millis(0) } else { earliest });
     }
 
     pub fn note_roster(&mut self, old: &Roster, new: &Roster) {
@@ -65,13 +71,12 @@ impl Stream {
     pub(super) fn increment(&self) -> Option<Increment> {
         let ledger = &mut *self.ledger.lock();
         let (labelled, on_disk) = (ledger.labelled, ledger.unsaved.as_ref()?.frames);
-        let unsaved = ledger.unsaved.replace(Unsaved::after(on_disk, labelled))?;
-        if !unsaved.any {
-            return None;
-        }
+        let tracker = ledger.tracker.as_ref();
+        let unsaved = ledger.unsaved.as_mut().filter(|unsaved| unsaved.any)?;
+        let unsaved = std::mem::replace(unsaved, Unsaved::after(on_disk, labelled, tracker));
         let (received, rate) = (ledger.input.frames, ledger.options.format.sample_rate);
         let frames = frames_labelled(received, rate, labelled).max(on_disk);
-        let unlabelled = (received - frames) as f64 / f64::from(rate);
+        let unlabelled = received.saturating_sub(frames) as f64 / f64::from(rate);
         let head = Head {
             source: self.source(),
             options: ledger.options,
@@ -92,6 +97,8 @@ impl Stream {
             speakers: unsaved.speakers.into_iter().map(|id| (id, known(id))).collect(),
             turns_from: unsaved.turns_from,
             turns: ledger.timeline.turns(unsaved.turns_from, Millis::MAX, labelled),
+            history_from: unsaved.history_from,
+            workings: tracker.map(|tracker| tracker.workings(unsaved.history_from)),
         })
     }
 
@@ -108,6 +115,7 @@ impl Stream {
             unsaved.any = true;
             unsaved.speakers.extend(increment.speakers.iter().map(|&(id, _)| id));
             unsaved.turns_from = unsaved.turns_from.min(increment.turns_from);
+            unsaved.history_from = unsaved.history_from.min(increment.history_from);
         }
     }
 }

@@ -9,7 +9,7 @@ use anyhow::{Context, bail, ensure};
 use rusqlite::{Connection, ErrorCode, params};
 use tracing::warn;
 
-use super::{Head, Increment, Record};
+use super::{Head, Increment, Record, workings};
 use crate::{
     audio::Format,
     database,
@@ -38,6 +38,17 @@ const FORMATS: [&str; 1] = ["
         start INTEGER NOT NULL,
         PRIMARY KEY (stream, end, speaker)
     ) WITHOUT ROWID;
+    CREATE TABLE trackers (
+        stream INTEGER PRIMARY KEY REFERENCES streams ON DELETE CASCADE,
+        embedder TEXT NOT NULL,
+        core BLOB NOT NULL
+    );
+    CREATE TABLE history (
+        stream INTEGER NOT NULL REFERENCES trackers ON DELETE CASCADE,
+        page INTEGER NOT NULL,
+        blocks BLOB NOT NULL,
+        PRIMARY KEY (stream, page)
+    );
 "];
 
 /// The network whose centroids can be used, and their length.
@@ -97,6 +108,7 @@ impl File {
                 .query_one([increment.id.as_str(), &head], |row| row.get(0))?;
             write_speakers(&db, key, increment, self.embedder.name)?;
             write_turns(&db, key, increment)?;
+            workings::write(&db, key, increment.workings.as_ref(), self.embedder.name)?;
         }
         Ok(db.commit()?)
     }
@@ -197,6 +209,7 @@ fn read(db: &Connection, embedder: Embedder) -> anyhow::Result<Vec<Record>> {
     if db.execute("DELETE FROM speakers WHERE embedder != ?", [embedder.name])? > 0 {
         warn!("the embedder has changed: saved streams keep their turns, but speakers get new ids");
     }
+    db.execute("DELETE FROM trackers WHERE embedder != ?", [embedder.name])?;
     let keys = db
         .prepare("SELECT key FROM streams")?
         .query_map([], |row| row.get(0))?
@@ -248,5 +261,5 @@ fn read_one(db: &Connection, key: i64, embedder: Embedder) -> anyhow::Result<Rec
         .prepare_cached("SELECT * FROM turns WHERE stream = ? ORDER BY end")?
         .query_map([key], turn)?
         .collect::<Result<_, _>>()?;
-    Ok(Record { id, head, speakers, turns })
+    Ok(Record { id, head, speakers, turns, workings: workings::read(db, key)? })
 }

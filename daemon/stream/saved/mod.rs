@@ -1,9 +1,9 @@
 //! Saved streams: what lets a meeting go on after a restart or a crash.
 //!
-//! Only plain facts are stored, never audio or the tracker's workings, so that every later release
-//! can read them. A save stands at `labelled`, with open turns closed there. The ledger notes what
-//! has changed (`changes`), one thread (`saver`) writes that to an SQLite `file`, and at the next
-//! start `restore` makes waiting streams of it.
+//! Audio is never stored. Speakers and turns are plain facts, which are enough to go on with; the
+//! tracker's workings lie beside them. A save stands at `labelled`. The ledger notes what has
+//! changed (`changes`), one thread (`saver`) writes that to an SQLite `file`, and at the next start
+//! `restore` makes waiting streams of it.
 
 mod changes;
 mod file;
@@ -11,6 +11,7 @@ mod restore;
 mod saver;
 #[cfg(test)]
 mod tests;
+mod workings;
 
 use std::collections::BTreeMap;
 
@@ -20,7 +21,7 @@ pub use self::changes::seconds_since_1970;
 pub(super) use self::{changes::Unsaved, saver::Saver};
 use super::Source;
 use crate::{
-    diarize::{Millis, Speaker, SpeakerId, Turn},
+    diarize::{Millis, NewWorkings, Speaker, SpeakerId, Turn, Workings},
     protocol::{EndReason, Name, Options, StreamId},
 };
 
@@ -52,6 +53,10 @@ struct Increment {
     /// `turns` replace everything from here on.
     turns_from: Millis,
     turns: Vec<Turn>,
+    /// The time from which `workings` replace the tracker's history.
+    history_from: Millis,
+    /// `None` once the stream has ended.
+    workings: Option<NewWorkings>,
 }
 
 /// A whole stream, as it was read.
@@ -61,4 +66,5 @@ struct Record {
     head: Head,
     speakers: Vec<Speaker>,
     turns: Vec<Turn>,
+    workings: Option<Workings>,
 }

@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     config::{self, Limits},
-    diarize::{Roster, Timeline},
+    diarize::{Change, Roster, Timeline, Tracker},
     protocol::EndReason,
     stream::{Source, State, Streams, ledger::Ledger},
 };
@@ -103,7 +103,7 @@ fn wall_time(seconds: f64) -> Option<SystemTime> {
     UNIX_EPOCH.checked_add(Duration::try_from_secs_f64(seconds).ok()?)
 }
 
-fn ledger(Record { head, speakers, turns, .. }: Record, limits: &Limits) -> Ledger {
+fn ledger(Record { id, head, speakers, turns, workings }: Record, limits: &Limits) -> Ledger {
     let mut ledger = Ledger::new(head.options, limits);
     ledger.timeline = Timeline::restore(turns, head.kept_from, limits.turns.get());
     ledger.roster = Roster { ids_given: head.ids_given, speakers };
@@ -113,6 +113,15 @@ fn ledger(Record { head, speakers, turns, .. }: Record, limits: &Limits) -> Ledg
         (ledger.state, ledger.end) = (State::Ended, head.end);
         ledger.ended_at = wall_time(head.active_at);
     }
-    ledger.unsaved = Some(Unsaved::after(head.frames, head.labelled));
+    if let Some(workings) = workings {
+        ledger.tracker = Tracker::load(&workings, &ledger.roster);
+        if ledger.tracker.is_none() {
+            warn!(stream = %id, "its tracker cannot be read: its turns so far will not be revised");
+        }
+    }
+    for &speaker in ledger.tracker.iter().flat_map(Tracker::speaking) {
+        ledger.timeline.apply(&Change::SpeakerStart { speaker, time: head.labelled });
+    }
+    ledger.unsaved = Some(Unsaved::after(head.frames, head.labelled, ledger.tracker.as_ref()));
     ledger
 }
