@@ -1,7 +1,8 @@
 //! Finds a file's format, its sound track and a decoder for it.
 
 use std::io::{Cursor, Read};
-use std::sync::LazyLock;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, LazyLock};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use symphonia::core::codecs::audio::{AudioDecoder, AudioDecoderOptions};
@@ -9,11 +10,12 @@ use symphonia::core::codecs::registry::CodecRegistry;
 use symphonia::core::errors::Error;
 use symphonia::core::formats::probe::Hint;
 use symphonia::core::formats::well_known::{FORMAT_ID_ADTS, FORMAT_ID_MP3, FORMAT_ID_OGG};
-use symphonia::core::formats::{FormatReader, TrackType};
+use symphonia::core::formats::{self, FormatReader, TrackType};
 use symphonia::core::io::{MediaSource, MediaSourceStream, ReadOnlySource};
+use symphonia::core::packet::Packet;
 
 use super::odometer::{Counted, Odometer};
-use super::{mp4, wav::Wav};
+use super::{mp4, wav::Wav, webm::Headers};
 use crate::audio::container;
 
 /// The remedy for whatever ffmpeg reads and we do not.
@@ -37,6 +39,7 @@ pub struct Demuxer {
     pub odometer: Option<Odometer>,
     /// For each track of an MP4 file that has an edit list, its id and the timestamp at which it starts.
     starts: Vec<(u32, i64)>,
+    webm_headers: Arc<AtomicUsize>,
 }
 
 /// The track being decoded.
@@ -62,7 +65,7 @@ impl Demuxer {
             if kind == Some("MP4") && seekable { mp4::starts(&mut source) } else { Vec::new() };
         // Where they can seek, these demuxers look at the end first, and refuse a file that is cut off.
         let may_seek = match kind {
-            Some("WebM" | "AIFF") => false,
+            Some("AIFF") => false,
             Some("MP4") => seekable && !mp4::is_cut_off(&mut source),
             _ => seekable,
         };
@@ -70,13 +73,19 @@ impl Demuxer {
             source.rewind()?;
             head.clear();
         }
+        let webm_headers = Arc::<AtomicUsize>::default();
         let source: Box<dyn MediaSource> = match kind {
+            // Its demuxer, too, would look at the end first if it could seek.
+            Some("WebM") => Box::new(ReadOnlySource::new(Headers::new(
+                Cursor::new(head).chain(source),
+                webm_headers.clone(),
+            ))),
             Some("WAV") => {
                 let wav = Wav::new(Cursor::new(head).chain(source))?;
                 seconds = wav.seconds;
                 Box::new(ReadOnlySource::new(wav))
             }
-            None | Some("WebM" | "Ogg" | "FLAC" | "MP3" | "MP4" | "AIFF") => {
+            None | Some("Ogg" | "FLAC" | "MP3" | "MP4" | "AIFF") => {
                 if may_seek {
                     source
                 } else {
@@ -98,13 +107,19 @@ impl Demuxer {
         let packets = probed.map_err(|error| match (kind, error) {
             (Some("MP4"), error) if !seekable => anyhow!("this MP4 cannot be read from a pipe ({error}). Give the file's path instead"),
             (Some("MP4"), _) if !may_seek => anyhow!("this MP4 file is cut off, and its index was in the part that is lost"),
-(Some(kind), error) if is_cut_off(&error) => anyhow!("this {kind} file is cut off before its first sample"),
+            (Some(kind), error) if is_cut_off(&error) => anyhow!("this {kind} file is cut off before its first sample"),
             (Some(kind), error) => anyhow!("this {kind} file is cut off, damaged or of an unusual kind ({error}). {CONVERT}"),
             (None, _) => anyhow!("it is not audio in a known format (WAV, FLAC, MP3, AAC, Ogg, Opus, MP4, WebM, Matroska or AIFF)"),
         })?;
         let seconds = seconds.or_else(|| stated_seconds(&*packets));
         let bare = [FORMAT_ID_MP3, FORMAT_ID_ADTS].contains(&packets.format_info().format);
-        Ok(Self { packets, seconds, odometer: bare.then(|| Odometer::new(progress)), starts })
+        Ok(Self {
+            packets,
+            seconds,
+            odometer: bare.then(|| Odometer::new(progress)),
+            starts,
+            webm_headers,
+        })
     }
 
     /// Whether a whole file of this format cannot end abruptly. A WAV or WebM of no stated length does.
@@ -112,7 +127,26 @@ impl Demuxer {
         [FORMAT_ID_OGG, FORMAT_ID_ADTS].contains(&self.packets.format_info().format)
     }
 
-    /// The default sound track, or else the first.
+    /// Whether another file has followed the one that was read.
+    pub fn was_joined(&self) -> bool {
+        self.webm_headers.load(Relaxed) > 1
+    }
+
+    pub fn sound_tracks(&self) -> usize {
+        self.tracks(TrackType::Audio).count()
+    }
+
+    /// When a packet is shown, in seconds, if it is a picture.
+    pub fn picture_time(&self, packet: &Packet) -> Option<f64> {
+        let track = self.tracks(TrackType::Video).find(|track| track.id == packet.track_id)?;
+        Some(tick(track)? * (packet.pts.get() as f64 + packet.dur.get() as f64))
+    }
+
+    fn tracks(&self, kind: TrackType) -> impl Iterator<Item = &formats::Track> {
+        self.packets.tracks().iter().filter(move |track| track.track_type() == Some(kind))
+    }
+
+    /// The first sound track. The demuxers cannot tell which is the default.
     pub fn track(&self) -> Result<Track> {
         let track = sound_track(&*self.packets).context("it has no sound track")?;
         let unsupported = || format!("its sound is in a codec that is not supported. {CONVERT}");
@@ -124,10 +158,8 @@ impl Demuxer {
         let decoder = CODECS
             .make_audio_decoder(parameters, &AudioDecoderOptions::default())
             .map_err(|error| anyhow!("its sound cannot be decoded ({error}). {CONVERT}"))?;
-        let tick =
-            track.time_base.map(|base| f64::from(base.numer.get()) / f64::from(base.denom.get()));
         let start = self.starts.iter().find(|(id, _)| *id == track.id).map(|&(_, start)| start);
-        Ok(Track { id: track.id, decoder, tick, start })
+        Ok(Track { id: track.id, decoder, tick: tick(track), start })
     }
 }
 
@@ -136,8 +168,12 @@ pub fn is_cut_off(error: &Error) -> bool {
     matches!(error, Error::IoError(error) if error.kind() == std::io::ErrorKind::UnexpectedEof)
 }
 
-fn sound_track(packets: &dyn FormatReader) -> Option<&symphonia::core::formats::Track> {
-    packets.default_track(TrackType::Audio).or_else(|| packets.first_track(TrackType::Audio))
+fn tick(track: &formats::Track) -> Option<f64> {
+    track.time_base.map(|base| f64::from(base.numer.get()) / f64::from(base.denom.get()))
+}
+
+fn sound_track(packets: &dyn FormatReader) -> Option<&formats::Track> {
+    packets.first_track(TrackType::Audio)
 }
 
 fn stated_seconds(packets: &dyn FormatReader) -> Option<f64> {

@@ -9,6 +9,7 @@ mod odometer;
 #[cfg(test)]
 mod tests;
 mod wav;
+mod webm;
 
 use std::fs::File;
 use std::io::{self, Cursor};
@@ -52,6 +53,8 @@ pub struct Recording {
     interleaved: Vec<f32>,
     /// Seconds of packets in a row that could not be decoded.
     damaged: f64,
+    /// How far its picture reaches, in seconds. The stated length may be that, and not the sound's.
+    picture: f64,
     ended: bool,
     warnings: Vec<String>,
 }
@@ -89,6 +92,7 @@ impl Recording {
             given: Vec::new(),
             interleaved: Vec::new(),
             damaged: 0.0,
+            picture: 0.0,
             ended: false,
             warnings: Vec::new(),
         };
@@ -100,6 +104,12 @@ impl Recording {
                 "it is cut off or damaged, and none of its sound can be decoded"
             );
             recording.set_rate(recording.track.decoder.codec_params().sample_rate.unwrap_or(0))?;
+        }
+        if let tracks @ 2.. = recording.demuxer.sound_tracks() {
+            recording.warn(&format!(
+                "only the first of its {tracks} sound tracks is read. For the second: \
+                 ffmpeg -i FILE -map 0:a:1 second.flac"
+            ));
         }
         Ok(recording)
     }
@@ -139,7 +149,10 @@ impl Recording {
         while self.mono.is_empty() && !self.ended {
             match self.demuxer.packets.next_packet() {
                 Ok(Some(packet)) if packet.track_id == self.track.id => self.decode(packet)?,
-                Ok(Some(_)) => {}
+                Ok(Some(other)) => {
+                    self.picture =
+                        self.picture.max(self.demuxer.picture_time(&other).unwrap_or(0.0))
+                }
                 Ok(None) => self.end(false),
                 Err(error) if is_cut_off(&error) => self.end(true),
                 // The demuxer looks for the next frame, and the odometer sees what was lost.
@@ -233,8 +246,8 @@ impl Recording {
         // A last packet that is short is common, and no loss.
         self.report_damage(SHORTFALL);
         let unwanted = self.track.start.unwrap_or(0) as f64 * self.track.tick.unwrap_or(0.0);
-        if let Some(stated) =
-            self.seconds().filter(|stated| stated - unwanted - self.position > SHORTFALL)
+        let stated = self.seconds().filter(|stated| stated - self.picture > SHORTFALL);
+        if let Some(stated) = stated.filter(|stated| stated - unwanted - self.position > SHORTFALL)
         {
             let cause = if abruptly || self.demuxer.odometer.is_none() {
                 "it is cut off, or a part is missing"
@@ -244,6 +257,11 @@ impl Recording {
             self.warn(&format!("it ends, though it states {stated:.1} s: {cause}"));
         } else if abruptly && self.demuxer.ends_cleanly() {
             self.warn("it is cut off");
+        }
+        if self.demuxer.was_joined() {
+            self.warn(&format!(
+                "another file is joined on here, and may not have been read. {CONVERT}"
+            ));
         }
     }
 

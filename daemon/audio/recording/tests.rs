@@ -206,6 +206,19 @@ fn a_pause_in_the_timestamps_is_kept() {
 }
 
 #[test]
+fn sound_that_is_left_unread_is_warned_of_and_a_longer_picture_is_not() {
+    for name in ["a.mp4", "a.mkv"] {
+        let two = made("-map 0 -map 0 -c:a aac", name);
+        let warnings = heard(&two).unwrap().warnings;
+        assert!(warnings.contains("first of its 2 sound tracks"), "{warnings}");
+    }
+    let joined = made("", "a.webm").repeat(2);
+    heard(&joined).unwrap().assert(8.0, "another file is joined on", "joined");
+    let long_picture = made("-f lavfi -i color=s=32x32:r=5:d=11 -c:a flac", "a.mkv");
+    heard(&long_picture).unwrap().assert(8.0, "", "long picture");
+}
+
+#[test]
 fn what_cannot_be_read_is_refused_with_the_cause() {
     let wav = made("", "a.wav");
     for (bytes, expected) in [
