@@ -7,7 +7,10 @@
 
 use std::collections::BTreeMap;
 
-use super::Word;
+use super::{
+    Word,
+    joints::{Joined, Joint},
+};
 use crate::{
     diarize::{Millis, SpeakerId},
     stream::Turns,
@@ -48,18 +51,39 @@ struct Candidate {
     previous: usize,
 }
 
+/// A word with its suffixes, which get one speaker.
+struct Whole<'a> {
+    parts: &'a [Joined],
+    start: f64,
+    end: f64,
+    ends_sentence: bool,
+}
+
+impl<'a> Whole<'a> {
+    fn of(parts: &'a [Joined], words: &[Word]) -> Self {
+        let mut words = parts.iter().map(|&(index, _)| &words[index]);
+        let first = words.clone().next().expect("a chunk is not empty");
+        // Punctuation's times say nothing of who speaks.
+        let spoken = words.clone().filter(|word| word.text.contains(char::is_alphanumeric));
+        let end = spoken.fold(first.end, |end, word| end.max(word.end));
+        let ends_sentence = words.any(|word| super::lines::ends_sentence(&word.text));
+        Self { parts, start: first.start, end, ends_sentence }
+    }
+}
+
 /// By index into `words`. `None` where there are no labels to go by.
-pub(super) fn speakers(words: &[Word], order: &[usize], turns: &Turns) -> Vec<Option<SpeakerId>> {
+pub(super) fn speakers(words: &[Word], order: &[Joined], turns: &Turns) -> Vec<Option<SpeakerId>> {
     let mut talks = BTreeMap::<SpeakerId, Talk>::new();
     for turn in &turns.turns {
         talks.entry(turn.speaker).or_default().push(turn.start, turn.end);
     }
-    let mut steps: Vec<(usize, Vec<Candidate>)> = Vec::new();
+    let mut steps: Vec<(Whole, Vec<Candidate>)> = Vec::new();
     let mut scratch = Vec::new();
-    for &index in order.iter().filter(|&&i| !talks.is_empty() && is_labelled(&words[i], turns)) {
-        let mut candidates = candidates(&words[index], &talks, &mut scratch);
+    let wholes = order.chunk_by(|_, next| next.1 == Joint::Suffix).map(|p| Whole::of(p, words));
+    for word in wholes.filter(|word| !talks.is_empty() && is_labelled(word, turns)) {
+        let mut candidates = candidates(&word, &talks, &mut scratch);
         if let Some((before, earlier)) = steps.last() {
-            let change = cost_of_change(&words[*before], &words[index]);
+            let change = cost_of_change(before, &word);
             let floor = earlier[cheapest(earlier, |from| from.cost)].cost;
             for to in &mut candidates {
                 let speaker = to.speaker;
@@ -70,20 +94,22 @@ pub(super) fn speakers(words: &[Word], order: &[usize], turns: &Turns) -> Vec<Op
                 to.cost += via(&earlier[to.previous]);
             }
         }
-        steps.push((index, candidates));
+        steps.push((word, candidates));
     }
 
     let mut speakers = vec![None; words.len()];
     let mut chosen = steps.last().map_or(0, |(_, last)| cheapest(last, |end| end.cost));
-    for (index, candidates) in steps.iter().rev() {
-        speakers[*index] = Some(candidates[chosen].speaker);
+    for (word, candidates) in steps.iter().rev() {
+        for &(index, _) in word.parts {
+            speakers[index] = Some(candidates[chosen].speaker);
+        }
         chosen = candidates[chosen].previous;
     }
     speakers
 }
 
 /// Whether the labels cover most of the word, or as much of it as they ever will.
-fn is_labelled(word: &Word, turns: &Turns) -> bool {
+fn is_labelled(word: &Whole, turns: &Turns) -> bool {
     let labelled = turns.labelled.seconds();
     let reached = if turns.ended {
         word.start <= labelled + OVERSHOOT
@@ -96,13 +122,13 @@ fn is_labelled(word: &Word, turns: &Turns) -> bool {
 
 /// Those who speak during the word or, if nobody does, nearest to it. Not empty.
 fn candidates(
-    word: &Word,
+    word: &Whole,
     talks: &BTreeMap<SpeakerId, Talk>,
     all: &mut Vec<Candidate>,
 ) -> Vec<Candidate> {
     // An instant is given the shortest length, so that it can lie inside a turn.
-    let (start, end) = word.span();
-    let end = end.max(start + Millis(1));
+    let start = Millis::from_seconds(word.start);
+    let end = Millis::from_seconds(word.end).max(start + Millis(1));
     all.clear();
     all.extend(talks.iter().map(|(&speaker, talk)| {
         let (fit, turn) = talk.fit(start, end);
@@ -117,8 +143,8 @@ fn candidates(
     all.iter().filter(|candidate| candidate.fit > 0.0 || !somebody_speaks).copied().collect()
 }
 
-fn cost_of_change(before: &Word, word: &Word) -> f64 {
-    if word.start - before.end >= PAUSE || super::lines::ends_sentence(&before.text) {
+fn cost_of_change(before: &Whole, word: &Whole) -> f64 {
+    if word.start - before.end >= PAUSE || before.ends_sentence {
         CHANGE_AT_BREAK
     } else {
         CHANGE_IN_SENTENCE

@@ -5,7 +5,10 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::Word;
+use super::{
+    Word,
+    joints::{Joined, Joint},
+};
 use crate::{
     diarize::{Millis, SpeakerId},
     protocol::Name,
@@ -43,32 +46,23 @@ pub(super) struct Spoken<'a>(Vec<Said<'a>>);
 
 struct Said<'a> {
     word: Line<'a>,
-    /// Whether it follows the word before without a space.
-    attached: bool,
+    joint: Joint,
 }
 
 impl<'a> Spoken<'a> {
     pub fn new(
         words: &[Word],
-        order: &[usize],
+        order: &[Joined],
         speakers: &[Option<SpeakerId>],
         names: &'a BTreeMap<SpeakerId, Name>,
     ) -> Self {
-        // Whisper's words bring their own spaces, and one without (`-known`, `%`) is attached.
-        let spaced = words.iter().filter(|word| word.text.starts_with(' ')).count();
-        let brings_spaces = 2 * spaced > words.len();
-        let (mut said, mut before) = (Vec::new(), ' ');
-        for &index in order {
+        let mut said = Vec::new();
+        for &(index, joint) in order {
             let (word, speaker) = (&words[index], speakers[index]);
-            let first = word.text.chars().next().unwrap_or(' ');
-            let attached = !before.is_whitespace()
-                && !first.is_whitespace()
-                && (brings_spaces || is_unspaced(before) && is_unspaced(first));
-            before = word.text.chars().next_back().unwrap_or(before);
             let ((start, end), text) = (word.span(), one_line(&word.text));
             if !text.is_empty() {
                 let name = speaker.and_then(|speaker| names.get(&speaker));
-                said.push(Said { word: Line { speaker, name, start, end, text }, attached });
+                said.push(Said { word: Line { speaker, name, start, end, text }, joint });
             }
         }
         Self(said)
@@ -81,14 +75,15 @@ impl<'a> Spoken<'a> {
 
     /// The same, cut to the size of subtitles. A word or segment is never cut.
     pub fn cues(self) -> Vec<Line<'a>> {
-        self.join(|cue, Said { word, attached }| {
-            let chars = cue.text.chars().take(CUE_CHARS).count();
-            let label = cue.who().chars().count().min(CUE_CHARS / 2) + ": ".len();
-            let fits = label + chars + 1 + word.text.chars().count() <= CUE_CHARS;
-            let ends_well = chars > CUE_CHARS / 3 && ends_sentence(&cue.text);
-            let is_suffix = *attached && !word.text.starts_with(is_unspaced);
-            word.start - cue.end < CUE_PAUSE
-                && (is_suffix || fits && !ends_well && word.end - cue.start <= CUE_LENGTH)
+        self.join(|cue, Said { word, joint }| {
+            let has_room = || {
+                let chars = cue.text.chars().take(CUE_CHARS).count();
+                let label = cue.who().chars().count().min(CUE_CHARS / 2) + ": ".len();
+                label + chars + 1 + word.text.chars().count() <= CUE_CHARS
+                    && word.end - cue.start <= CUE_LENGTH
+                    && !(chars > CUE_CHARS / 3 && ends_sentence(&cue.text))
+            };
+            word.start - cue.end < CUE_PAUSE && (*joint == Joint::Suffix || has_room())
         })
     }
 
@@ -97,7 +92,10 @@ impl<'a> Spoken<'a> {
         for said in self.0 {
             match lines.last_mut() {
                 Some(line) if line.speaker == said.word.speaker && goes_on(line, &said) => {
-                    line.text.extend([if said.attached { "" } else { " " }, &said.word.text]);
+                    line.text.extend([
+                        if said.joint == Joint::Space { " " } else { "" },
+                        &said.word.text,
+                    ]);
                     line.end = line.end.max(said.word.end);
                 }
                 _ => lines.push(said.word),
@@ -120,10 +118,4 @@ pub(super) fn one_line(text: &str) -> String {
 pub(super) fn ends_sentence(text: &str) -> bool {
     let bare = text.trim_end().trim_end_matches(['"', '\'', '”', '’', '»', ')', '」']);
     bare.ends_with(['.', '?', '!', '…', '。', '？', '！', '؟', '।'])
-}
-
-/// Whether its script puts no spaces between words: Thai, Lao, Burmese, Khmer, Japanese or Chinese.
-pub(super) fn is_unspaced(c: char) -> bool {
-    matches!(c, '\u{e00}'..='\u{eff}' | '\u{1000}'..='\u{109f}' | '\u{1780}'..='\u{17ff}'
-        | '\u{3001}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}' | '\u{ff01}'..='\u{ff9f}')
 }

@@ -1,9 +1,10 @@
 //! A transcriber's words, given speakers. Pure: text and turns in, text out.
 //!
-//! `shapes` finds the words in whatever JSON came, `assign` gives each a speaker, `lines` groups
-//! them, and `reply` and `subtitles` write the result.
+//! `shapes` finds the words in whatever JSON came, `joints` says which are parts of one, `assign`
+//! gives each a speaker, `lines` groups them, and `reply` and `subtitles` write the result.
 
 mod assign;
+mod joints;
 mod lines;
 mod reply;
 mod shapes;
@@ -88,7 +89,7 @@ impl Transcript {
 
     /// The words with their speakers. It fails only for a name that SRT cannot hold.
     pub fn attribute(&self, turns: &Turns, format: Format) -> Result<String, Problem> {
-        let order = self.spoken_order();
+        let order = joints::of(&self.words, self.spoken_order());
         let speakers = assign::speakers(&self.words, &order, turns);
         let spoken = lines::Spoken::new(&self.words, &order, &speakers, &turns.names);
         match format {

@@ -17,6 +17,9 @@ const MAX_DEPTH: usize = 10;
 /// Seconds. Times since 1970 fit, and a millisecond is still exact.
 const MAX_TIME: f64 = 1e12;
 
+/// Brisk speech, for guessing an end that is missing.
+const CHARS_A_SECOND: f64 = 20.0;
+
 const EXPECTED: &str = r#"expected a list of {"word" or "text","start","end"}, or the JSON of Whisper, Deepgram or Vosk"#;
 
 /// A field that is there and not null.
@@ -54,7 +57,7 @@ struct Object<'a> {
 
 /// The words of one JSON value, or of several in a row, as a log of a live transcriber has them.
 pub(super) fn words_in(json: &str, max_words: usize) -> Result<Vec<Word>, Problem> {
-    let mut walk = Walk { json, max_words, words: Vec::new(), interim_from: None };
+    let mut walk = Walk { json, max_words, words: Vec::new(), interim_from: None, backward: 0 };
     let mut values = Deserializer::from_str(json).into_iter::<&RawValue>().peekable();
     if values.peek().is_none() {
         return Err(Problem::bad_request(format!("the words are missing: {EXPECTED}")));
@@ -62,6 +65,11 @@ pub(super) fn words_in(json: &str, max_words: usize) -> Result<Vec<Word>, Proble
     for value in values {
         let malformed = |error| Problem::bad_request(format!("the words are not JSON: {error}"));
         walk.value(value.map_err(malformed)?, None, 0)?;
+    }
+    // whisper.cpp has the odd word that ends before it starts.
+    if 2 * walk.backward > walk.words.len() {
+        let message = "most words end before their start: `end` is a time, not a length";
+        return Err(Problem::bad_request(message));
     }
     if walk.words.len() > 1 && walk.words.iter().all(|word| word.start == word.end) {
         let message = "no word has a length: each needs `start` and `end`, in seconds";
@@ -74,11 +82,11 @@ pub(super) fn words_in(json: &str, max_words: usize) -> Result<Vec<Word>, Proble
     Ok(walk.words)
 }
 
-/// Whether most are single words that follow each other, and would each take most of a minute.
+/// Whether most follow each other, and would each take far longer than anyone needs to say it.
 fn look_like_milliseconds(words: &[Word]) -> bool {
     let slow = |[word, next]: &&[Word; 2]| {
-        let single = !word.text.trim().contains(|c| c == ' ' || super::lines::is_unspaced(c));
-        single && word.end - word.start >= 40.0 && next.start >= word.end
+        let too_long = 10.0 * word.text.trim().chars().count().max(4) as f64;
+        word.end - word.start >= too_long && next.start >= word.end
     };
     2 * words.array_windows().filter(slow).count() >= words.len().max(1)
 }
@@ -89,6 +97,8 @@ struct Walk<'a> {
     words: Vec<Word>,
     /// Where the words of an interim result begin, if the last result was one.
     interim_from: Option<usize>,
+    /// How many words ended before they began.
+    backward: usize,
 }
 
 impl<'a> Walk<'a> {
@@ -122,6 +132,26 @@ impl<'a> Walk<'a> {
         if matches!(kind, Some(r#""Metadata""# | r#""SpeechStarted""# | r#""UtteranceEnd""#)) {
             return Ok(());
         }
+        // An interim result stands only until the next result, which says the same words again.
+        if let Some(from) = self.interim_from.take() {
+            self.words.truncate(from);
+        }
+        let interim =
+            object.partial.is_some() || object.is_final.map(RawValue::get) == Some("false");
+        let interim_from = interim.then_some(self.words.len());
+        self.result(value, &object, segment, depth)?;
+        self.interim_from = interim_from;
+        Ok(())
+    }
+
+    /// An object that is more than a word.
+    fn result(
+        &mut self,
+        value: &'a RawValue,
+        object: &Object<'a>,
+        segment: Option<f64>,
+        depth: usize,
+    ) -> Result<(), Problem> {
         if let Some(words) = object.words.filter(|words| !is_empty(words)) {
             let start = object.start.map(|start| self.time(start)).transpose()?;
             return self.value(words, start, depth);
@@ -132,16 +162,9 @@ impl<'a> Walk<'a> {
         }
         let timed = object.start.or(object.end).or(object.timestamp).or(object.offsets).is_some();
         if object.text.is_some() && (timed || segment.is_some()) {
-            return self.word(value, &object, segment);
+            return self.word(value, object, segment);
         }
 
-        // An interim result stands only until the next result, which says the same words again.
-        if let Some(from) = self.interim_from.take() {
-            self.words.truncate(from);
-        }
-        let interim =
-            object.partial.is_some() || object.is_final.map(RawValue::get) == Some("false");
-        let interim_from = interim.then_some(self.words.len());
         let inner = [object.results, object.channels, object.channel, object.result];
         if let Some(inner) = inner.into_iter().flatten().next().or(object.partial_result) {
             self.value(inner, None, depth)?;
@@ -160,7 +183,6 @@ impl<'a> Walk<'a> {
         } else if object.words.or(object.partial).is_none() {
             return Err(self.bad(value, EXPECTED));
         }
-        self.interim_from = interim_from;
         Ok(())
     }
 
@@ -175,11 +197,10 @@ impl<'a> Walk<'a> {
             return Err(Problem::new(Code::TooLarge, message));
         }
         let text = object.punctuated_word.or(object.word).or(object.text);
-        let text = self.text(text.unwrap_or(value))?.into();
+        let text: Box<str> = self.text(text.unwrap_or(value))?.into();
         let (start, end) = self.times(value, object, segment)?;
-        if end < start - JITTER {
-            return Err(self.bad(value, &format!("it ends at {end}, before its start at {start}")));
-        }
+        let end = end.unwrap_or_else(|| start + text.chars().count() as f64 / CHARS_A_SECOND);
+        self.backward += usize::from(end < start - JITTER);
         let from = self.place(value);
         let source = from..from + value.get().len();
         self.words.push(Word { source, text, start, end: end.max(start) });
@@ -191,23 +212,23 @@ impl<'a> Walk<'a> {
         value: &RawValue,
         object: &Object,
         segment: Option<f64>,
-    ) -> Result<(f64, f64), Problem> {
+    ) -> Result<(f64, Option<f64>), Problem> {
         #[derive(Deserialize)]
         struct Offsets {
-            from: u32,
-            to: u32,
+            from: i32,
+            to: i32,
         }
         if let (Some(start), Some(end)) = (object.start, object.end) {
-            Ok((self.time(start)?, self.time(end)?))
+            Ok((self.time(start)?, Some(self.time(end)?)))
         } else if let Some((start, end)) = parsed::<(&RawValue, Field)>(object.timestamp) {
             // The end is null when the audio stops inside the chunk.
-            Ok((self.time(start)?, self.time(end.unwrap_or(start))?))
+            Ok((self.time(start)?, end.map(|end| self.time(end)).transpose()?))
         } else if let Some(Offsets { from, to }) = parsed(object.offsets) {
-            Ok((f64::from(from) / 1e3, f64::from(to) / 1e3))
+            Ok((f64::from(from) / 1e3, Some(f64::from(to) / 1e3)))
         } else if let (Some(segment), None) = (segment, object.start.or(object.end)) {
             // WhisperX leaves numerals untimed. They follow the word before.
             let time = self.words.last().map_or(segment, |before| before.end.max(segment));
-            Ok((time, time))
+            Ok((time, Some(time)))
         } else {
             Err(self.bad(value, "a word needs `start` and `end`, in seconds"))
         }

@@ -74,6 +74,7 @@ fn every_transcribers_shape_gives_the_same_lines() {
         live(&all, false),
         // Vosk.
         json!({"result": all, "text": "…"}),
+        json!([{"is_final": false, "words": wrong}, {"is_final": true, "words": all}]),
         json!({"partial": "…", "partial_result": all}),
         json!([{"alternatives": [{"result": first, "text": "…"}, {"result": wrong}]}, {"text": ""}, {"result": second}]),
     ];
@@ -116,11 +117,12 @@ fn what_cannot_be_read_is_refused_with_its_place_and_cause() {
         (r#"[{"word":"a","start":1}]"#, "needs `start` and `end`"),
         (r#"[{"word":"a","start":"1,5","end":2}]"#, r#"`"1,5"`: a time is a number"#),
         (r#"[{"word":"a","start":"NaN","end":1e999}]"#, "a time is a number"),
-        (r#"[{"word":"a","start":2,"end":1}]"#, "before its start"),
+        (r#"[{"word":"a","start":2,"end":1}]"#, "before their start"),
         (r#"[{"word":7,"start":1,"end":2}]"#, "a word is a string"),
         (r#"[{"word":"a","start":1,"start":3,"end":4}]"#, "given twice"),
         (&("[".repeat(99) + &"]".repeat(99)), "nested too deeply"),
         (&in_millis, "milliseconds"),
+        (&list(&[("Hi there", 240.0, 760.0), ("Yes?", 800.0, 990.0)]).to_string(), "milliseconds"),
         (&list(&[("Привет", 240.0, 560.0), ("всем", 560.0, 900.0)]).to_string(), "milliseconds"),
         (r#"[{"start":0,"end":2,"words":[{"word":"a"},{"word":"b"}]}]"#, "no word has a length"),
         (r#"{"text":"hello there","segments":[]}"#, "time"),
@@ -167,6 +169,21 @@ fn a_word_in_a_pause_across_a_change_or_in_overlap_gets_the_sensible_speaker() {
 }
 
 #[test]
+fn odd_times_of_real_transcribers_misplace_no_word() {
+    let turns = turns(&[(1, 1.0, 3.0), (2, 3.0, 9.0)]);
+    let parts = [
+        (" in", 1.0, 2.0),
+        (" Jer", 2.2, 3.0),
+        ("sey", 3.0, 3.5),
+        (".", 4.0, 0.4),
+        (" So", 5.0, 6.0),
+    ];
+    assert_eq!(script(&parts, &turns), "S1: in Jersey.\nS2: So\n");
+    let no_end = json!({"chunks": [{"text": " And so on, until the audio stops", "timestamp": [2.8, null]}]});
+    assert!(write(no_end, &turns, Format::Text).unwrap().starts_with("S2"));
+}
+
+#[test]
 fn words_outside_the_labels_have_no_speaker() {
     let mut turns = turns(&[(1, 5.0, 20.0)]);
     let words = [
@@ -190,6 +207,8 @@ fn words_are_joined_as_their_script_and_transcriber_mean_them() {
     };
     assert_eq!(joined(&[" A", " well", "-known", " 5", "%"]), "S1: A well-known 5%\n");
     assert_eq!(joined(&["今日", "は", "。", "OK", "then"]), "S1: 今日は。 OK then\n");
+    assert_eq!(joined(&[" Здрав", "ств", "уйте", ",", " как", "?"]), "S1: Здравствуйте, как?\n");
+    assert_eq!(joined(&["在", "2", "4", "年", "买", "P", "C", ","]), "S1: 在24年买PC,\n");
     assert_eq!(joined(&["a\r\n\r\nb", "", "\u{1b}[2J"]), "S1: a b [2J\n");
 }
 
