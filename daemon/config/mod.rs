@@ -101,12 +101,12 @@ impl std::str::FromStr for Origin {
 
     fn from_str(text: &str) -> Result<Self, String> {
         match url::Url::parse(text) {
-            Ok(url) if url.has_host() && matches!(url.path(), "" | "/") => {
+            Ok(url) if url.has_host() && !text.contains('*') && matches!(url.path(), "" | "/") => {
                 Ok(Self(url[..url::Position::AfterPort].to_owned()))
             }
             _ if text == "*" => Ok(Self(text.into())),
             _ => Err(
-                r#"expected an origin without a path, such as "https://notes.example.com", or "*""#
+                r#"expected one origin, without a path or wildcard, such as "https://notes.example.com", or "*""#
                     .into(),
             ),
         }
@@ -124,9 +124,9 @@ impl std::str::FromStr for HostName {
     fn from_str(text: &str) -> Result<Self, String> {
         let host = url::Host::parse(text.trim_end_matches('.'))
             .ok()
-            .filter(|_| text == "*" || !text.contains('*'));
+            .filter(|_| text == "*" || !text.contains('*') && !text.starts_with('.'));
         host.map(|host| Self(host.to_string()))
-            .ok_or_else(|| r#"expected a host name without scheme or port, such as "studio.example.com", or "*""#.into())
+            .ok_or_else(|| r#"expected a host name without scheme, port or wildcard, such as "studio.example.com", or "*""#.into())
     }
 }
 

@@ -100,6 +100,10 @@ fn foreign_origin(server: &Server, headers: &HeaderMap) -> Result<Option<HeaderV
         Ok(None)
     } else if server.allowed_origins.iter().any(|allowed| allowed.0 == origin || allowed.0 == "*") {
         Ok(Some(value.clone()))
+    } else if origin == "null" {
+        let message = "a page without an origin, such as a local file, is not allowed: serve it \
+                       over HTTP, and add that origin to server.allowed_origins";
+        Err(Problem::new(Code::Forbidden, message))
     } else {
         Err(Problem::new(
             Code::Forbidden,

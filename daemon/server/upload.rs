@@ -35,6 +35,7 @@ const SMALL: usize = 128 << 10;
 /// What uploads share.
 pub(super) struct Uploads {
     bytes: Arc<Semaphore>,
+    most_bytes: usize,
     small: Lane,
     large: Lane,
     /// For the voices' file, which another daemon may keep locked for seconds.
@@ -45,8 +46,10 @@ pub(super) struct Uploads {
 
 impl Uploads {
     pub fn new(limits: &Limits) -> Self {
+        let most_bytes = LARGEST_AT_ONCE * limits.body_bytes.get();
         Self {
-            bytes: Arc::new(Semaphore::new(LARGEST_AT_ONCE * limits.body_bytes.get())),
+            bytes: Arc::new(Semaphore::new(most_bytes)),
+            most_bytes,
             small: Lane::new(),
             large: Lane::new(),
             disk: Lane::new(),
@@ -54,8 +57,14 @@ impl Uploads {
         }
     }
 
-    /// A reply that keeps its request's share of the memory until the client has read it.
-    pub fn hold(reply: String, share: OwnedSemaphorePermit) -> Bytes {
+    fn take(&self, bytes: usize) -> Result<OwnedSemaphorePermit, Problem> {
+        self.bytes.clone().try_acquire_many_owned(bytes as u32).map_err(|_| {
+            Problem::new(Code::Full, "other uploads fill the memory for them; try again later")
+        })
+    }
+
+    /// A reply that keeps its request's share of the memory, or more, until the client has read it.
+    pub fn hold(&self, reply: String, mut share: OwnedSemaphorePermit) -> Result<Bytes, Problem> {
         struct Held {
             reply: String,
             _share: OwnedSemaphorePermit,
@@ -65,7 +74,10 @@ impl Uploads {
                 self.reply.as_bytes()
             }
         }
-        Bytes::from_owner(Held { reply, _share: share })
+        share.merge(
+            self.take(reply.len().min(self.most_bytes).saturating_sub(share.num_permits()))?,
+        );
+        Ok(Bytes::from_owner(Held { reply, _share: share }))
     }
 
     /// The lane for work on a body this long: a live caption never waits behind a day's transcript.
@@ -109,13 +121,15 @@ impl FromRequest<Arc<App>> for Upload {
     async fn from_request(request: Request, app: &Arc<App>) -> Result<Self, Problem> {
         let (limit, headers) = (app.config.limits.body_bytes.get(), request.headers());
         let declared = headers.get(header::CONTENT_LENGTH);
-        if headers.contains_key(header::EXPECT)
-            && declared.and_then(|length| length.to_str().ok()?.parse().ok()) > Some(limit)
-        {
+        let too_long = declared.and_then(|length| length.to_str().ok()?.parse().ok()) > Some(limit);
+        if too_long && headers.contains_key(header::EXPECT) {
             return Err(too_large(limit));
         }
         let mut chunks = request.into_body().into_data_stream();
-        let upload = Self::read(&mut chunks, limit, &app.uploads.bytes).await;
+        let upload = match too_long {
+            true => Err(too_large(limit)),
+            false => Self::read(&mut chunks, limit, &app.uploads).await,
+        };
         if upload.is_err() {
             let _ =
                 timeout(DISCARD, async { while let Some(Ok(_)) = chunks.next().await {} }).await;
@@ -132,21 +146,16 @@ impl Upload {
     async fn read(
         chunks: &mut BodyDataStream,
         limit: usize,
-        memory: &Arc<Semaphore>,
+        memory: &Uploads,
     ) -> Result<Self, Problem> {
-        let take = |bytes: usize| {
-            memory.clone().try_acquire_many_owned(bytes as u32).map_err(|_| {
-                Problem::new(Code::Full, "other uploads fill the memory for them; try again later")
-            })
-        };
         let stalled = |_| Problem::bad_request("the rest of the body did not come");
-        let mut upload = Self { bytes: Vec::new(), share: take(0)? };
+        let mut upload = Self { bytes: Vec::new(), share: memory.take(0)? };
         while let Some(chunk) = timeout(STALL, chunks.next()).await.map_err(stalled)? {
             let chunk = chunk.map_err(|error| Problem::bad_request(format!("body: {error}")))?;
             if upload.bytes.len() + chunk.len() > limit {
                 return Err(too_large(limit));
             }
-            upload.share.merge(take(chunk.len())?);
+            upload.share.merge(memory.take(chunk.len())?);
             upload.bytes.extend_from_slice(&chunk);
         }
         Ok(upload)
@@ -169,5 +178,5 @@ impl Upload {
 
 /// A body as text.
 pub(super) fn text(bytes: &[u8]) -> Result<std::borrow::Cow<'_, str>, Problem> {
-    crate::text::decode(bytes).ok_or_else(|| Problem::bad_request("the body is not UTF-8 text"))
+    crate::text::decode(bytes).map_err(|cause| Problem::bad_request(format!("the body {cause}")))
 }

@@ -9,7 +9,7 @@ use utoipa::IntoParams;
 use super::{
     App,
     extract::{Id, Query, Ready},
-    upload::{self, Upload, Uploads},
+    upload::{self, Upload},
 };
 use crate::{
     diarize::Millis,
@@ -70,7 +70,7 @@ pub(super) async fn attribute(
         Format::Vtt => "text/vtt; charset=utf-8",
         Format::Srt => "application/x-subrip; charset=utf-8",
     };
-    Ok(([(header::CONTENT_TYPE, content_type)], Uploads::hold(reply, share)))
+    Ok(([(header::CONTENT_TYPE, content_type)], app.uploads.hold(reply, share)?))
 }
 
 /// A caption needs the turns near it, and not all those of a stream that has run for months.

@@ -81,7 +81,8 @@ fn a_mistake_is_named_with_its_line_and_what_is_allowed() {
         ("engine", "embedder = \"ecapa\"", "`campplus`"),
         ("server", "listen = \"7007\"", "127.0.0.1:7007"),
         ("server", "allowed_origins = [\"example.com\"]", "https://"),
-        ("server", "allowed_hosts = [\"example.com:7007\"]", "without scheme or port"),
+        ("server", "allowed_hosts = [\"example.com:7007\"]", "without scheme, port"),
+        ("server", "allowed_origins = [\"https://*.example.com\"]", "wildcard"),
     ] {
         fs::write(&file, format!("# mine\n[{table}]\n{mistake}\n")).unwrap();
         let error = fails(diarized().args(["serve", "--config"]).arg(&file));

@@ -153,18 +153,18 @@ fn bodies_rates_skips_and_text() {
 
 #[test]
 fn words_and_voices() {
-    let daemon = capped("words = 1000\nvoices = 2\nbody_bytes = 8388608");
+    let daemon = capped("words = 1000\nvoices = 2\nbody_bytes = 4194304");
     daemon.label("m/audio", b"");
     let post = |body: &str| daemon.request("POST", "/v1/streams/m/words", &[], body.as_bytes());
     let words = |count| format!("[{}]", vec![r#"{"word":"a","start":0,"end":1}"#; count].join(","));
     assert_eq!(post(&words(1_000)).status, 200);
-    for count in [1_001, 270_000] {
+    for count in [1_001, 130_000] {
         assert!(post(&words(count)).refusal(413, "too_large").contains("limits.words"));
     }
     assert!(post(&words(3_000_000)).refusal(413, "too_large").contains("limits.body_bytes"));
     // Built as a tree of values, each of these would take twenty times its size or more.
-    let zeros = format!("[{}0]", "0,".repeat(4_000_000));
-    for body in [&zeros, &format!(r#"{{"segments":{zeros}}}"#), &"[".repeat(8_000_000)] {
+    let zeros = format!("[{}0]", "0,".repeat(2_000_000));
+    for body in [&zeros, &format!(r#"{{"segments":{zeros}}}"#), &"[".repeat(4_000_000)] {
         assert!([400, 413].contains(&post(body).status));
     }
 
