@@ -15,14 +15,18 @@ DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
 @contextlib.contextmanager
-def serving(binary: Path, config: str = "", flags: Sequence[str] = ()) -> Iterator[tuple[str, int]]:
+def serving(
+    binary: Path, config: str = "", flags: Sequence[str] = (), state: str | None = None
+) -> Iterator[tuple[str, int]]:
     """A ready daemon's HOST:PORT and process id. Its warnings are printed when it has stopped."""
     with tempfile.TemporaryDirectory() as folder:
         file, log = Path(folder, "config.toml"), Path(folder, "log")
         file.write_text(config)
         command = [str(binary), "serve", "--listen", "127.0.0.1:0", "--config", str(file)]
         with log.open("w") as stderr:
-            daemon = subprocess.Popen([*command, "--state-dir", folder, *flags], stderr=stderr)
+            daemon = subprocess.Popen(
+                [*command, "--state-dir", state or folder, *flags], stderr=stderr
+            )
         try:
             while "ready on" not in log.read_text():
                 if daemon.poll() is not None:

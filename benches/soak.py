@@ -21,7 +21,6 @@ import tempfile
 import time
 import urllib.error
 import urllib.request
-import wave
 from collections import Counter
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
@@ -31,36 +30,14 @@ from typing import Any
 import aiohttp
 import psutil
 from common import DIRECT, serving
+from sending import HOP, SECOND, read_talk, read_to
 
-SECOND = 32_000  # bytes of 16-bit mono at 16 kHz
-HOP = SECOND // 2
 STREAMS_A_PROCESS = 250
 LIFE_SECONDS = (4, 16)
 RETURN_SECONDS = 3
 WAYS_TO_GO = ["end", "end", "drop and return", "drop", "delete"]
 # The last quarter may exceed the second by this factor and this amount.
 FLAT = {"host_mib": (1.10, 8), "device_mib": (1.0, 2), "engine_us": (1.25, 0), "track_us": (1.5, 0)}
-
-
-def read_talk(files: list[Path]) -> bytes:
-    """The files end to end, cut to whole hops."""
-    talk = b""
-    for file in files:
-        with wave.open(str(file)) as recording:
-            if recording.getparams()[:3] != (1, 2, 16_000):
-                sys.exit(f"{file} is not 16-bit mono at 16 kHz")
-            talk += recording.readframes(recording.getnframes())
-    return talk[: len(talk) // HOP * HOP]
-
-
-async def read_to(socket: aiohttp.ClientWebSocketResponse, kind: str) -> dict[str, Any]:
-    async for message in socket:
-        event: dict[str, Any] = json.loads(message.data)
-        if event["type"] == kind:
-            return event
-        if event["type"] == "error":
-            raise RuntimeError(event["message"])
-    raise RuntimeError(f"closed with {socket.close_code} before any {kind}")
 
 
 async def meeting(
