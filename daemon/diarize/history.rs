@@ -88,11 +88,20 @@ impl History {
             }
         }
         let revisions = self.revisions(&changed);
-        while self.lanes > MAX_LANES && self.settled > 0 {
+        self.drop_oldest_while(|history| history.lanes > MAX_LANES);
+        revisions
+    }
+
+    /// Drops the embeddings of old speech, which would outlast a forgotten speaker's centroid.
+    pub fn forget_before(&mut self, tick: Tick) {
+        self.drop_oldest_while(|history| history.blocks[0].ticks.start < tick);
+    }
+
+    fn drop_oldest_while(&mut self, must_go: impl Fn(&Self) -> bool) {
+        while self.settled > 0 && must_go(self) {
             self.lanes -= self.blocks.pop_front().map_or(0, |oldest| oldest.lanes.len());
             self.settled -= 1;
         }
-        revisions
     }
 
     /// Matches the lanes from `from` on against the speakers as they are now.

@@ -133,6 +133,11 @@ impl Tracker {
         self.within_audio(changes)
     }
 
+    /// How much of the stream it has taken.
+    pub fn end(&self) -> Samples {
+        self.end
+    }
+
     /// No later start or end is earlier than this.
     pub fn labelled(&self) -> Millis {
         Millis::of(self.labelled).min(self.end.millis())
@@ -179,6 +184,9 @@ impl Tracker {
         let ripe = now - SETTLE_AFTER;
         if self.history.unsettled_from().is_some_and(|from| from + SETTLE_TOGETHER <= ripe) {
             changes.extend(self.history.settle(ripe, &self.recent, &self.speakers));
+        }
+        if let Some(after) = self.settings.forget_after {
+            self.history.forget_before(now - after.millis().tick());
         }
         self.label(self.end + self.settings.hop() - self.settings.latency, &mut changes);
         self.recent.keep_from(self.history.unsettled_from().unwrap_or(self.labelled));

@@ -29,7 +29,7 @@ pub async fn serve(mut listener: TcpListener, app: Arc<App>) {
         let (connection, _) = Listener::accept(&mut listener).await;
         // An event is a small write that must not wait for the last one's acknowledgement.
         let _ = connection.set_nodelay(true);
-        // Clearing out only when the queue would grow keeps the cost of each connection flat.
+        // Clearing out only when the queue would grow keeps a connection cheap, below the limit.
         if open.len() == limit.min(open.capacity()) {
             open.retain(|task| !task.is_finished());
         }

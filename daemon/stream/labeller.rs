@@ -25,6 +25,8 @@ pub(super) struct Labeller {
     ring: Arc<Ring>,
     settings: Settings,
     hop: Samples,
+    /// How much of the stream the tracker knew at the start.
+    known: Samples,
     /// Where the last window that the tracker saw ended.
     tracked_to: Samples,
     /// How many pieces each speaker had when the recogniser was last asked about them.
@@ -50,7 +52,7 @@ impl Labeller {
             loaded.unwrap_or_else(|| Tracker::resume(settings, ledger.roster.clone(), start));
         tracker.configure(settings);
         tracker.hear_again_from(start);
-        ledger.tracker = Some(tracker);
+        let known = ledger.tracker.insert(tracker).end();
         drop(ledger);
         let allowance = Allowance::new(Instant::now());
         Self {
@@ -59,6 +61,7 @@ impl Labeller {
             ring,
             settings,
             hop: settings.hop(),
+            known,
             tracked_to: start,
             asked: Vec::new(),
             allowance,
@@ -84,6 +87,11 @@ impl Labeller {
     /// The part of a lead-in before `time` will not come.
     pub fn lose_lead_in(&mut self, time: Samples) {
         tracker(&mut self.stream.ledger.lock()).never_hear_before(time);
+    }
+
+    /// Whether audio up to `time` has anything that the tracker did not know before a restart.
+    pub fn is_new(&self, time: Samples) -> bool {
+        time > self.known
     }
 
     pub fn hop(&self) -> Samples {

@@ -82,9 +82,18 @@ impl Ledger {
         self.input.frames as f64 / f64::from(self.options.format.sample_rate)
     }
 
+    /// The same, but it does not step back for a lead-in.
+    pub fn furthest(&self) -> f64 {
+        self.furthest_frame() as f64 / f64::from(self.options.format.sample_rate)
+    }
+
+    fn furthest_frame(&self) -> u64 {
+        self.input.frames.max(self.unsaved.as_ref().map_or(0, |unsaved| unsaved.frames))
+    }
+
     /// Seconds taken in and not yet labelled.
     pub fn lag(&self) -> f64 {
-        (Millis::from_seconds(self.received()) - self.labelled).seconds()
+        (Millis::from_seconds(self.furthest()) - self.labelled).seconds()
     }
 
     /// Up to where a sender need not keep its audio.
@@ -173,8 +182,7 @@ impl Ledger {
         self.advance(open, time, self.roster.clone());
         (self.tracker, self.rewinds) = (None, false);
         // It may end in the middle of a lead-in.
-        let on_disk = self.unsaved.as_ref().map_or(0, |unsaved| unsaved.frames);
-        self.input.frames = self.input.frames.max(on_disk);
+        self.input.frames = self.furthest_frame();
         self.seq += 1;
         (self.end, self.state, self.input.level) = (Some(reason), State::Ended, None);
         self.ended_at = Some(SystemTime::now());

@@ -92,7 +92,7 @@ impl Stream {
             source: self.source(),
             inputs: self.inputs.lock().clone(),
             options: ledger.options,
-            received: ledger.received(),
+            received: ledger.furthest(),
             received_at: ledger.received_at.map(super::seconds_since_1970),
             labelled: ledger.labelled,
             lag: ledger.lag(),

@@ -30,7 +30,7 @@ pub(super) fn of(words: &[Word], order: Vec<usize>) -> Vec<Joined> {
             if is_unspaced(before) && is_unspaced(first) { Joint::Close } else { Joint::Space }
         } else if word.text.trim_end().contains(' ')
             || is_unspaced(first)
-            || first.is_alphanumeric()
+            || word.text.contains(char::is_alphanumeric)
                 && (is_unspaced(before) || word.start - ended > WITHIN_A_WORD)
         {
             Joint::Close

@@ -95,8 +95,8 @@ struct Walk<'a> {
     json: &'a str,
     max_words: usize,
     words: Vec<Word>,
-    /// Where the words of an interim result begin, if the last result was one.
-    interim_from: Option<usize>,
+    /// If the last result was an interim one, how many words came before it, and how many backward.
+    interim_from: Option<(usize, usize)>,
     /// How many words ended before they began.
     backward: usize,
 }
@@ -133,12 +133,13 @@ impl<'a> Walk<'a> {
             return Ok(());
         }
         // An interim result stands only until the next result, which says the same words again.
-        if let Some(from) = self.interim_from.take() {
+        if let Some((from, backward)) = self.interim_from.take() {
+            self.backward = backward;
             self.words.truncate(from);
         }
         let interim =
             object.partial.is_some() || object.is_final.map(RawValue::get) == Some("false");
-        let interim_from = interim.then_some(self.words.len());
+        let interim_from = interim.then_some((self.words.len(), self.backward));
         self.result(value, &object, segment, depth)?;
         self.interim_from = interim_from;
         Ok(())

@@ -20,6 +20,9 @@ fn neither_sigterm_nor_a_kill_changes_an_event() {
     first.until_labelled(8.5);
     daemon.signal("TERM");
     assert_eq!(first.read_to_close(), 1012);
+    // Once more, before the sender is back.
+    daemon.restart();
+    daemon.signal("TERM");
 
     daemon.restart();
     let mut second = daemon.socket(BACK);
@@ -71,8 +74,13 @@ fn nor_does_an_end_in_the_middle_of_one() {
 #[test]
 fn another_senders_audio_is_never_taken_for_one() {
     let (daemon, _) = restarted();
-    let mut rewinder = daemon.socket(BACK);
+    let clock =
+        || ["received", "received_at"].map(|key| daemon.get("/v1/streams/m").json()[key].take());
+    let (before, mut rewinder) = (clock(), daemon.socket(BACK));
     assert_eq!(rewinder.until("snapshot")["received"], 0.0);
+    rewinder.send(&s16le(&call(SHEILA))[..SECOND]);
+    rewinder.until("progress");
+    assert_eq!(clock(), before);
     drop(rewinder);
     until_report(&daemon, "m", "state", "waiting");
     let events = daemon.label("m/audio?rewind=true", &first_voice());

@@ -51,12 +51,12 @@ proptest! {
         tracker.configure(settings);
         let start = tracker.on_hop(Samples::from_millis(tracker.labelled().0) - LEAD_IN);
         tracker.hear_again_from(start);
-        for index in (start.0 / hop.0) as usize..restart {
+        for (index, true_hop) in hops[..restart].iter().enumerate().skip((start.0 / hop.0) as usize) {
             // A window that reaches back before the lead-in may say anything.
             let end = hop * (index as u64 + 1);
             let is_cut = start.0 > 0 && (end - start).0 < WINDOW as u64;
             let heard = is_cut.then(|| observation(end, hop, |_| 2, |_, _| voice(9)));
-            prop_assert_eq!(take(&mut tracker, &heard.or(hops[index].clone())), []);
+            prop_assert_eq!(take(&mut tracker, &heard.or(true_hop.clone())), []);
         }
         for hop in &hops[restart..] {
             prop_assert_eq!(take(&mut tracker, hop), take(&mut undisturbed, hop));

@@ -127,6 +127,7 @@ fn a_speaker_is_forgotten_only_after_the_set_silence() {
     assert_eq!(talk.say(&voice(1), 5.0), S1);
     talk.pause(30.0 * 86_400.0);
     assert_eq!(talk.tracker.roster().speakers, []);
+    assert_eq!(talk.tracker.workings(Millis(0)).workings.pages, []);
     assert_eq!((talk.say(&voice(1), 20.0), talk.speaker_at(2.0)), (S2, S1));
 }
 
