@@ -2,9 +2,10 @@
 
 use std::{fmt, str::FromStr};
 
+use icu_normalizer::ComposingNormalizerBorrowed;
 use serde::{Deserialize, Serialize};
 
-/// 1 to 128 characters on one line, without space at either end.
+/// 1 to 128 characters on one line, in Unicode NFC, without space at either end.
 #[derive(
     Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, utoipa::ToSchema,
 )]
@@ -24,7 +25,8 @@ impl FromStr for Name {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let text = text.trim();
+        // An accent comes composed from a keyboard, and apart from a Mac's file names.
+        let text = &*ComposingNormalizerBorrowed::new_nfc().normalize(text.trim());
         if !(1..=MAX_CHARS).contains(&text.chars().count()) {
             Err("a name has 1 to 128 characters")
         } else if text.chars().any(|c| c.is_control() || matches!(c, '\u{2028}' | '\u{2029}')) {

@@ -61,3 +61,13 @@ fn a_name_comes_out_as_the_same_text_or_is_refused_in_every_format() {
     let shown = shown("srt", &words("srt", markup).text);
     assert_eq!(shown.replace('\u{2060}', ""), format!("Di: {markup}"));
 }
+
+#[test]
+fn a_name_is_one_voice_however_its_accents_are_encoded() {
+    let (daemon, composed, apart) = (Daemon::start(), "Jos\u{e9}", "Jose\u{301}");
+    assert_eq!(daemon.send_json("PUT", &voice_path(apart), made_up_voice(0)).status, 201);
+    assert_eq!(daemon.send_json("PUT", &voice_path(composed), made_up_voice(1)).status, 200);
+    assert_eq!(daemon.voice_names(), [composed]);
+    assert_eq!(daemon.send_json("DELETE", &voice_path(apart), "").status, 204);
+    assert!(daemon.voice_names().is_empty());
+}
