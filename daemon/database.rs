@@ -10,7 +10,7 @@ use std::{
 };
 
 use anyhow::{Context, ensure};
-use rusqlite::{Connection, OpenFlags, TransactionBehavior};
+use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior};
 
 /// How long to wait for another daemon that shares the file.
 const BUSY: Duration = Duration::from_secs(10);
@@ -59,6 +59,56 @@ pub fn format(connection: &Connection, steps: &[&str]) -> anyhow::Result<usize> 
         steps.len()
     );
     Ok(found as usize)
+}
+
+/// Fails if the file was cut inside a page. SQLite would read the rest of that page as zeros.
+pub fn check_length(connection: &Connection, path: &Path) -> anyhow::Result<()> {
+    // Reading keeps another daemon from writing meanwhile.
+    let reading = connection.unchecked_transaction()?;
+    reading.query_row("SELECT count(*) FROM sqlite_schema", [], |_| Ok(()))?;
+    let page: u32 = reading.pragma_query_value(None, "page_size", |row| row.get(0))?;
+    let whole = fs::metadata(path)?.len().is_multiple_of(page.into());
+    ensure!(whole, Unsound("its end is missing".into()));
+    Ok(())
+}
+
+/// Fails unless the tables and their indexes agree. A damaged index hides rows without an error.
+/// It reads the whole file.
+pub fn check_integrity(connection: &Connection) -> anyhow::Result<()> {
+    let verdict: String =
+        connection.query_row("PRAGMA integrity_check(1)", [], |row| row.get(0))?;
+    ensure!(verdict == "ok", Unsound(verdict.replace('\n', " ")));
+    Ok(())
+}
+
+/// What a check found.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+struct Unsound(String);
+
+/// Whether an error comes from what the file holds, so that no wait will cure it. Damage takes too
+/// many forms to list, so this lists the faults of the machine instead.
+pub fn is_damage(error: &anyhow::Error) -> bool {
+    use ErrorCode::*;
+    let of_the_machine = |code| {
+        matches!(
+            code,
+            DiskFull
+                | SystemIoFailure
+                | CannotOpen
+                | PermissionDenied
+                | ReadOnly
+                | DatabaseBusy
+                | DatabaseLocked
+                | FileLockingProtocolFailed
+                | OutOfMemory
+                | NoLargeFileSupport
+        )
+    };
+    match error.downcast_ref::<rusqlite::Error>() {
+        Some(error) => !error.sqlite_error_code().is_some_and(of_the_machine),
+        None => error.is::<Unsound>(),
+    }
 }
 
 /// Makes a state directory, for its owner alone, unless it is there.

@@ -10,9 +10,9 @@ use anyhow::{Context, ensure};
 use tokio::{
     net::{TcpListener, TcpSocket},
     sync::oneshot,
-    time::{MissedTickBehavior, interval, timeout},
+    time::timeout,
 };
-use tracing::{info, warn};
+use tracing::{error, info, warn};
 
 use crate::{
     audio::capture,
@@ -91,7 +91,7 @@ impl Service {
         let outcome = tokio::select! {
             () = stop => Ok(()),
             fault = streams.engine().health().watch() => Err(Problem::engine_failed(fault)),
-            never = keep_house(&streams) => never,
+            never = streams.keep_time() => never,
             never = app.voices.follow() => never,
             error = captures::run(&streams, &app.metrics, &app.config.capture) => {
                 Err(Problem::new(Code::Fault, format!("cannot capture: {error:#}")))
@@ -106,7 +106,12 @@ impl Service {
         app.sockets.close();
         let _ = timeout(SOCKETS_CLOSE, app.sockets.wait()).await;
         http.abort();
-        Ok(outcome?)
+        let erased = streams.check_all_erased();
+        if let (Err(_), Err(also)) = (&outcome, &erased) {
+            error!("{also}");
+        }
+        outcome?;
+        erased
     }
 }
 
@@ -137,15 +142,6 @@ async fn get_ready(
     let (engine, recogniser) = engine.await.context("starting the engine panicked")??;
     let Config { labels, limits, .. } = app.config.clone();
     let streams = Streams::new(engine, labels, limits, app.metrics.clone(), Some(recogniser));
-    streams.restore(&app.config.state, app.config.engine.embedder).await;
+    streams.restore(&app.config.state, app.config.engine.embedder).await?;
     Ok(streams)
-}
-
-async fn keep_house(streams: &Streams) -> ! {
-    let mut seconds = interval(Duration::from_secs(1));
-    seconds.set_missed_tick_behavior(MissedTickBehavior::Delay);
-    loop {
-        seconds.tick().await;
-        streams.sweep();
-    }
 }

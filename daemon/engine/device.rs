@@ -81,6 +81,29 @@ impl Device {
     }
 }
 
+#[cfg(test)]
+impl Device {
+    /// One without networks or workers, for streams that only skip.
+    pub fn for_silence(limits: &config::Limits) -> Self {
+        struct Idle(Description);
+        impl Backend for Idle {
+            fn description(&self) -> &Description {
+                &self.0
+            }
+            fn workers(&self) -> usize {
+                0
+            }
+            fn worker(&self) -> Result<Box<dyn kernels::Worker>, kernels::Fault> {
+                unreachable!("it has no workers")
+            }
+        }
+        let (device, name) = ("cpu".into(), String::new());
+        let backend = Arc::new(Idle(Description { device, name, precision: "", embedding_len: 1 }));
+        let (rings, embedder) = (limits.streams.get(), Embedder::CamPlusPlus);
+        Self { backend, gpu: None, fallback: None, rings, embedder }
+    }
+}
+
 /// What the configuration asks of a GPU that is to hold `rings` streams.
 pub fn gpu_options(config: &EngineConfig, rings: usize) -> cuda::Options {
     cuda::Options {

@@ -124,6 +124,8 @@ pub enum WarningCode {
     NoSignal,
     /// A captured device is missing or lost audio.
     CaptureGap,
+    /// What this socket asked for is not on disk yet.
+    NotSaved,
     /// Sent by a later release than this client.
     #[serde(other)]
     Unknown,
@@ -134,4 +136,13 @@ pub enum WarningCode {
 pub struct Warning {
     pub code: WarningCode,
     pub message: String,
+}
+
+impl Warning {
+    /// Says that `change` holds in memory alone.
+    pub fn not_saved(change: &str) -> Self {
+        let message =
+            format!("{change} is not on disk yet, so a restart could undo it; /v1/status says why");
+        Self { code: WarningCode::NotSaved, message }
+    }
 }

@@ -35,6 +35,10 @@ pub(super) struct Status {
     streams: Counts,
     /// The most seconds of audio that an open stream has taken in and not yet labelled.
     lag: f64,
+    /// Whether streams are being saved.
+    saving: bool,
+    /// Why they are not, although they should be. The daemon keeps trying.
+    saving_error: Option<String>,
 }
 
 /// What runs the networks, and how busy it is.
@@ -85,6 +89,7 @@ impl Status {
             } += 1;
             lag = lag.max(if state == stream::State::Ended { 0.0 } else { own_lag });
         }
+        let saving = streams.as_ref().map_or(Ok(false), |streams| streams.saving());
         Self {
             version: env!("CARGO_PKG_VERSION"),
             uptime: app.started.elapsed().as_secs_f64(),
@@ -93,6 +98,8 @@ impl Status {
             reason: streams.err().map(|problem| problem.message),
             streams: counts,
             lag,
+            saving: saving == Ok(true),
+            saving_error: saving.err(),
         }
     }
 }
@@ -153,6 +160,7 @@ pub(super) async fn readyz(
 pub(super) async fn metrics(State(app): State<Arc<App>>) -> impl IntoResponse {
     let (status, metrics) = (Status::of(&app), &app.metrics);
     metrics.ready.set(status.ready.into());
+    metrics.saving.set(status.saving.into());
     metrics.lag.set(status.lag);
     let Counts { live, waiting, ended, .. } = status.streams;
     for (state, count) in [("live", live), ("waiting", waiting), ("ended", ended)] {

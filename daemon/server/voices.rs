@@ -46,7 +46,8 @@ pub(super) struct VoiceList {
 /// Names a speaker, and on request remembers their voice.
 #[utoipa::path(patch, path = "/v1/streams/{id}/speakers/{speaker}", operation_id = "name_speaker",
     params(("id" = StreamId, Path), ("speaker" = SpeakerId, Path)), request_body = Naming,
-    responses((status = 200, description = "They are named", body = Named)))]
+    responses((status = 200, description = "They are named", body = Named),
+        (status = 202, description = "They are named, but that is not on disk yet", body = Named)))]
 pub(super) async fn name_speaker(
     State(app): State<Arc<App>>,
     Ready(streams): Ready,
@@ -54,12 +55,13 @@ pub(super) async fn name_speaker(
     LastSegment(speaker): LastSegment<SpeakerId>,
     _: Query<NoOptions>,
     body: Upload,
-) -> Result<Json<Named>, Problem> {
+) -> Result<(StatusCode, Json<Named>), Problem> {
     let Naming { name, remember } = body.small_json()?;
     let stream = streams.get(&id)?;
     let named = Named { speaker, name: name.clone(), remembered: remember };
     if remember {
         let voice = Voice::new(name.clone(), app.voices.embedder(), embedding(&stream, speaker)?);
+        let stream = stream.clone();
         on_disk(&app, move |voices| {
             voices.put(voice)?;
             // If they were merged away meanwhile, the voice just stored names whoever they became.
@@ -70,7 +72,8 @@ pub(super) async fn name_speaker(
     } else {
         stream.name(speaker, name)?;
     }
-    Ok(Json(named))
+    let saved = streams.save(&stream).await;
+    Ok((if saved { StatusCode::OK } else { StatusCode::ACCEPTED }, Json(named)))
 }
 
 fn embedding(stream: &Stream, speaker: SpeakerId) -> Result<Vec<f32>, Problem> {

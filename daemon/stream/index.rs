@@ -3,25 +3,26 @@
 use std::{
     collections::{BTreeMap, HashMap, VecDeque},
     sync::Arc,
-    time::{Duration, Instant},
+    time::Duration,
 };
 
 use tokio::sync::oneshot;
 
 use super::{
     Source, Stream, Subscription,
+    clock::Clock,
     saved::{Saver, Unsaved},
 };
 use crate::{config::Limits, protocol::StreamId};
 
 pub(super) struct Index {
     /// Set at the start, if streams are saved.
-    pub saver: Option<Saver>,
+    pub saver: Option<Arc<Saver>>,
     by_id: BTreeMap<StreamId, Arc<Stream>>,
     /// Subscribers to streams that have not begun.
     early: HashMap<StreamId, Vec<oneshot::Sender<Subscription>>>,
     /// With the time at which they expire, and in that order.
-    ended: VecDeque<(Instant, Arc<Stream>)>,
+    ended: VecDeque<(f64, Arc<Stream>)>,
     most_ended: usize,
     ended_for: Duration,
 }
@@ -72,15 +73,14 @@ impl Index {
         self.by_id.insert(stream.id().clone(), stream.clone());
     }
 
-    /// Saves a stream that has ended, and keeps it for a while.
-    pub fn retire(&mut self, stream: &Arc<Stream>) {
+    /// Keeps a stream that has ended for a while.
+    pub fn retire(&mut self, stream: &Arc<Stream>, now: f64) {
         if self.has(stream) {
-            self.saver.as_ref().inspect(|saver| saver.hurry(stream.id()));
-            let age = stream.ledger.lock().ended_at.and_then(|at| at.elapsed().ok());
-            let expires = Instant::now() + self.ended_for.saturating_sub(age.unwrap_or_default());
+            let ended_at = *stream.ledger.lock().ended_at.get_or_insert(now);
+            let expires = Clock::after(ended_at, self.ended_for);
             let place = self.ended.partition_point(|&(other, _)| other <= expires);
             self.ended.insert(place, (expires, stream.clone()));
-            self.expire();
+            self.expire(now);
         }
     }
 
@@ -97,8 +97,8 @@ impl Index {
     }
 
     /// Forgets ended streams whose time is up, and subscribers who gave up waiting.
-    pub fn sweep(&mut self) {
-        self.expire();
+    pub fn sweep(&mut self, now: f64) {
+        self.expire(now);
         self.early.retain(|_, subscribers| {
             subscribers.retain(|subscriber| !subscriber.is_closed());
             !subscribers.is_empty()
@@ -110,9 +110,9 @@ impl Index {
         self.get(stream.id()).is_some_and(|current| Arc::ptr_eq(current, stream))
     }
 
-    fn expire(&mut self) {
+    fn expire(&mut self, now: f64) {
         while let Some((expires, stream)) = self.ended.front().cloned()
-            && (self.ended.len() > self.most_ended || Instant::now() > expires)
+            && (self.ended.len() > self.most_ended || now >= expires)
         {
             self.forget(&stream);
         }

@@ -37,9 +37,13 @@ pub(super) struct Ledger {
     pub warnings: Vec<Warning>,
     /// Why the stream ended. `ended` is event number `seq`.
     pub end: Option<EndReason>,
-    pub ended_at: Option<SystemTime>,
+    /// On the daemon's clock.
+    pub ended_at: Option<f64>,
     /// `ended` is kept back while the end is being saved, so that no crash can undo it.
     end_held: bool,
+    /// The end could not be saved, and whoever is told of it is told so.
+    pub end_unsaved: bool,
+    forgotten: bool,
     /// `None` unless the stream is being saved.
     pub unsaved: Option<Unsaved>,
     /// Whether the latest sender offers to send a lead-in again after a restart.
@@ -68,6 +72,8 @@ impl Ledger {
             end: None,
             ended_at: None,
             end_held: false,
+            end_unsaved: false,
+            forgotten: false,
             unsaved: None,
             rewinds: false,
             halt: None,
@@ -185,13 +191,15 @@ impl Ledger {
         self.input.frames = self.furthest_frame();
         self.seq += 1;
         (self.end, self.state, self.input.level) = (Some(reason), State::Ended, None);
-        self.ended_at = Some(SystemTime::now());
     }
 
     /// Keeps `ended` from the subscribers, or lets it go.
     pub fn hold_end(&mut self, held: bool) {
         self.end_held = held;
         self.outboxes.values().for_each(|outbox| outbox.signals.news.notify_one());
+        if self.forgotten {
+            self.abandon();
+        }
     }
 
     /// Closes every subscription with an error. If the stream has not ended, later ones too.
@@ -206,8 +214,10 @@ impl Ledger {
 
     /// The stream is forgotten: sockets that have still not read its end may be let go.
     pub fn abandon(&mut self) {
-        self.hold_end(false);
-        self.outboxes.values().for_each(|outbox| outbox.signals.abandoned.cancel());
+        self.forgotten = true;
+        if !self.end_held {
+            self.outboxes.values().for_each(|outbox| outbox.signals.abandoned.cancel());
+        }
     }
 
     /// Adds a queue that begins with a snapshot, and returns its key.
@@ -246,6 +256,8 @@ impl Ledger {
         }
         let end = self.end.filter(|_| !self.end_held);
         if let (None, Some(reason)) = (&problem, end) {
+            let warning = || Warning::not_saved("the stream's end");
+            events.extend(self.end_unsaved.then(|| Event::Warning(warning()).into()));
             events.push(Event::Ended { seq: self.seq, time: self.labelled, reason }.into());
         }
         Delivery { events, close: problem.map(Err).or(end.map(|_| Ok(()))) }
@@ -298,11 +310,14 @@ mod tests {
     #[test]
     fn a_stream_that_is_forgotten_while_its_end_is_being_saved_still_announces_it() {
         let mut ledger = ledger();
-        let key = ledger.subscribe(Arc::default());
+        let signals = Arc::<Signals>::default();
+        let key = ledger.subscribe(signals.clone());
         ledger.finish(EndReason::End);
         ledger.hold_end(true);
-        assert_eq!(ledger.deliver(key).close, None);
         ledger.abandon();
+        assert_eq!((ledger.deliver(key).close, signals.abandoned.is_cancelled()), (None, false));
+        ledger.hold_end(false);
         assert_eq!(ledger.deliver(key).close, Some(Ok(())));
+        assert!(signals.abandoned.is_cancelled());
     }
 }

@@ -6,6 +6,7 @@
 //! is `saved` of the ledger outlives the process.
 
 mod allowance;
+mod clock;
 mod handle;
 mod index;
 mod intake;

@@ -2,15 +2,18 @@
 
 use std::{sync::Arc, time::Duration};
 
+use anyhow::ensure;
 use parking_lot::Mutex;
 use tokio::{
-    sync::{SetOnce, oneshot},
-    time::timeout,
+    sync::{Semaphore, SemaphorePermit, SetOnce, oneshot},
+    task::yield_now,
+    time::{Instant, timeout, timeout_at},
 };
 use tokio_util::task::TaskTracker;
 
 use super::{
     Sender, Source, Stream, Subscription,
+    clock::{Clock, TICK},
     index::Index,
     ledger::Ledger,
     saved::Saver,
@@ -21,11 +24,16 @@ use crate::{
     diarize::{Samples, Settings},
     engine::{Engine, Ring},
     metrics::Metrics,
-    protocol::{Code, Name, Options, Problem, Requested, StreamId},
+    protocol::{Code, EndReason, Name, Options, Problem, Requested, StreamId, Warning},
 };
 
-/// How long a stream's end, or its deletion, waits to be on disk before it is confirmed anyway.
+/// How long a change waits to be on disk before the reply says that it is not.
 const WAIT_FOR_DISK: Duration = Duration::from_secs(2);
+/// An end costs a last window, the final hindsight, a line of the log and closing sockets. If
+/// thousands come together, this many at most are ahead of a live stream's hop.
+const ENDINGS_AT_ONCE: usize = 32;
+/// How often streams and subscribers that have had their time are forgotten.
+const SWEEP_EVERY: Duration = Duration::from_secs(1);
 
 /// Puts names to voices. It is asked about each unnamed speaker whenever more was learnt of them.
 pub trait Recogniser: Send + Sync {
@@ -58,8 +66,10 @@ pub struct Streams {
     pub(super) recogniser: Option<Arc<dyn Recogniser>>,
     /// Set when the daemon stops: what sockets are closed with.
     pub(super) halt: SetOnce<Problem>,
+    pub(super) clock: Clock,
     labels: Labels,
     tasks: TaskTracker,
+    endings: Semaphore,
     pub(super) index: Mutex<Index>,
 }
 
@@ -73,7 +83,19 @@ impl Streams {
     ) -> Arc<Self> {
         let (halt, tasks, index) =
             (SetOnce::new(), TaskTracker::new(), Mutex::new(Index::new(&limits)));
-        Arc::new(Self { engine, limits, metrics, recogniser, halt, labels, tasks, index })
+        let (clock, endings) = (Clock::default(), Semaphore::new(ENDINGS_AT_ONCE));
+        Arc::new(Self {
+            engine,
+            limits,
+            metrics,
+            recogniser,
+            halt,
+            clock,
+            labels,
+            tasks,
+            endings,
+            index,
+        })
     }
 
     pub fn engine(&self) -> &Engine {
@@ -101,7 +123,7 @@ impl Streams {
                 "sample_rate may be {max_rate} at most (limits.sample_rate)"
             )));
         }
-        loop {
+        let (sender, subscription) = loop {
             let open = {
                 let mut index = self.index.lock();
                 if let Some(problem) = self.halt.get() {
@@ -111,7 +133,7 @@ impl Streams {
                     Some(stream) if !stream.has_ended() => stream.clone(),
                     Some(ended) if resume => return Ok((Sender::new().0, ended.subscribe())),
                     None if resume => return Err(not_found(&request.id)),
-                    _ => return self.begin(&mut index, request, options),
+                    _ => break self.begin(&mut index, request, options)?,
                 }
             };
             let (reply, answer) = oneshot::channel();
@@ -123,7 +145,12 @@ impl Streams {
             if let Ok(answer) = answer.await {
                 return answer;
             }
+        };
+        let stream = subscription.stream();
+        if !self.erased(stream.id(), Instant::now() + WAIT_FOR_DISK).await {
+            stream.ledger.lock().warn(Warning::not_saved("erasing the last stream of this id"));
         }
+        Ok((sender, subscription))
     }
 
     /// Subscribes to a stream, waiting for it to begin if need be.
@@ -136,18 +163,37 @@ impl Streams {
         }
     }
 
+    /// Puts all that has changed of a stream on disk. `false` if the disk has not done that yet.
+    /// Every request that changes a stream calls it before it replies.
+    pub async fn save(&self, stream: &Stream) -> bool {
+        let Some(saver) = self.saver() else { return true };
+        timeout(WAIT_FOR_DISK, saver.flush([stream.id().clone()])).await == Ok(true)
+    }
+
     /// Ends a stream if it is open, forgets it, and erases what was saved of it. `false` if the
     /// disk has not done that yet.
     pub async fn delete(&self, stream: &Arc<Stream>) -> bool {
+        let deadline = Instant::now() + WAIT_FOR_DISK;
         let _ = stream.commands.send(Command::Delete).await;
         stream.commands.closed().await;
         self.index.lock().forget(stream);
-        self.wait_for_disk().await
+        self.erased(stream.id(), deadline).await
     }
 
-    /// Forgets what has had its time. Call it every second.
-    pub fn sweep(&self) {
-        self.index.lock().sweep();
+    /// Whether streams are being saved. The error is why not, although they should be.
+    pub fn saving(&self) -> Result<bool, String> {
+        let Some(saver) = self.saver() else { return Ok(false) };
+        saver.trouble(self.clock.now()).map_or(Ok(true), Err)
+    }
+
+    /// Runs the clock that limits count by, for as long as clients are served.
+    pub async fn keep_time(&self) -> ! {
+        loop {
+            for _ in 0..SWEEP_EVERY.as_millis() / TICK.as_millis() {
+                self.clock.tick().await;
+            }
+            self.index.lock().sweep(self.clock.now());
+        }
     }
 
     /// Has every open stream label what it received and close its sockets with `problem`. Then it
@@ -165,15 +211,43 @@ impl Streams {
         }
     }
 
-    /// Starts the clock on a stream that has just ended, and saves it.
-    pub(super) async fn retire(&self, stream: &Arc<Stream>) {
-        self.index.lock().retire(stream);
-        self.wait_for_disk().await;
+    /// Fails if the next start would bring back a stream that was deleted or has expired.
+    pub fn check_all_erased(&self) -> anyhow::Result<()> {
+        let left = self.saver().map(|saver| saver.unerased()).unwrap_or_default();
+        ensure!(
+            left.is_empty(),
+            "{} stream(s) could NOT be erased from the disk, and will be back with their names and \
+             voiceprints at the next start: {}\n  Delete them again then, or remove streams.db now.",
+            left.len(),
+            left.iter().map(StreamId::as_str).collect::<Vec<_>>().join(", ")
+        );
+        Ok(())
+    }
+
+    /// Waits behind the other streams that are ending, and then behind every task that is ready.
+    pub(super) async fn turn_to_end(&self) -> SemaphorePermit<'_> {
+        let turn = self.endings.acquire().await.expect("it is never closed");
+        yield_now().await;
+        turn
+    }
+
+    /// Saves or erases a stream that has just ended, and then lets its subscribers know.
+    pub(super) async fn retire(&self, stream: &Arc<Stream>, reason: EndReason) {
+        match reason {
+            EndReason::Deleted => self.index.lock().forget(stream),
+            _ => self.index.lock().retire(stream, self.clock.now()),
+        }
+        let saved = self.save(stream).await;
+        let _turn = self.turn_to_end().await;
+        let mut ledger = stream.ledger.lock();
+        ledger.end_unsaved = !saved;
+        ledger.hold_end(false);
     }
 
     /// Adds a saved stream: a waiting one with its ring, or an ended one.
     pub(super) fn bring_back(
         self: &Arc<Self>,
+        index: &mut Index,
         id: StreamId,
         source: Source,
         ledger: Ledger,
@@ -181,9 +255,8 @@ impl Streams {
     ) {
         let settings = self.settings(ledger.options, None);
         let (stream, commands) = Stream::new(id, source, ledger);
-        let mut index = self.index.lock();
         index.add(&stream);
-        let Some(ring) = ring else { return index.retire(&stream) };
+        let Some(ring) = ring else { return index.retire(&stream, self.clock.now()) };
         let mut task = Task::new(self.clone(), stream, ring, settings);
         task.restored = true;
         self.tasks.spawn(task.supervise(commands));
@@ -194,13 +267,14 @@ impl Streams {
         self.limits.refuse_when_busy && source != Source::Capture && !self.engine.has_time_for(hop)
     }
 
-    fn saver(&self) -> Option<Saver> {
+    pub(super) fn saver(&self) -> Option<Arc<Saver>> {
         self.index.lock().saver.clone()
     }
 
-    async fn wait_for_disk(&self) -> bool {
-        let Some(saver) = self.saver() else { return true };
-        timeout(WAIT_FOR_DISK, saver.done()).await == Ok(true)
+    /// Whether the disk is rid of the forgotten streams that had this id.
+    async fn erased(&self, id: &StreamId, deadline: Instant) -> bool {
+        let Some(saver) = self.saver().filter(|saver| saver.is_erasing(id)) else { return true };
+        timeout_at(deadline, saver.flush([])).await == Ok(true)
     }
 
     fn settings(&self, options: Options, forget_after: Option<Samples>) -> Settings {

@@ -7,7 +7,7 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use rusqlite::{Connection, OptionalExtension, Row, TransactionBehavior, params, types::Type};
 
 use super::{Entry, Gallery, Voice, voice::FORMAT};
@@ -75,7 +75,10 @@ impl Store {
 
     /// Whether it replaced a voice, or `None` if it would be one more than `limit`.
     pub fn put(&self, voice: &Voice, limit: usize) -> Result<Option<bool>> {
-        let mut file = database::open(&self.0, STEPS)?;
+        self.open().and_then(|file| Self::put_in(file, voice, limit)).map_err(|e| self.explain(e))
+    }
+
+    fn put_in(mut file: Connection, voice: &Voice, limit: usize) -> Result<Option<bool>> {
         let change = file.transaction_with_behavior(TransactionBehavior::Immediate)?;
         let replaced = remove(&change, &voice.name)?;
         let others: u32 = change.query_row("SELECT count(*) FROM voices", [], |row| row.get(0))?;
@@ -96,7 +99,8 @@ impl Store {
         self.if_present(|file| remove(file, name))
     }
 
-    /// Without a file there are no voices, and none is made to find that out.
+    /// Without a file there are no voices, and none is made to find that out. A damaged file is
+    /// never taken at its word that a voice is not there.
     fn if_present<T: Default>(
         &self,
         work: impl FnOnce(&Connection) -> rusqlite::Result<T>,
@@ -104,8 +108,33 @@ impl Store {
         use std::io::ErrorKind::{NotADirectory, NotFound};
         match self.0.metadata() {
             Err(error) if matches!(error.kind(), NotFound | NotADirectory) => Ok(T::default()),
-            _ => Ok(work(&database::open(&self.0, STEPS)?)?),
+            _ => self
+                .open()
+                .and_then(|file| {
+                    database::check_integrity(&file)?;
+                    Ok(work(&file)?)
+                })
+                .map_err(|error| self.explain(error)),
         }
+    }
+
+    fn open(&self) -> Result<Connection> {
+        let file = database::open(&self.0, STEPS)?;
+        database::check_length(&file, &self.0)?;
+        Ok(file)
+    }
+
+    /// A damaged file is left for its owner: unlike streams, voices are in no other place.
+    fn explain(&self, error: anyhow::Error) -> anyhow::Error {
+        if !database::is_damage(&error) {
+            return error;
+        }
+        anyhow!(
+            "{} is damaged ({}). Restore it from a backup, or remove it, which erases every voice, \
+             and enrol them again. The daemon needs no restart",
+            self.0.display(),
+            error.root_cause()
+        )
     }
 }
 

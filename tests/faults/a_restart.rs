@@ -82,6 +82,18 @@ fn once_ended_is_announced_no_crash_takes_it_back() {
 }
 
 #[test]
+fn once_a_name_is_answered_no_crash_takes_it_back() {
+    let mut daemon = Daemon::start();
+    let _sender = with_a_speaker(&daemon, "m");
+    for given in ["Ann", "Bo"] {
+        assert_eq!(name(&daemon, "m", "S1", given), 200);
+        daemon.signal("KILL");
+        daemon.restart();
+        assert_eq!(names(&daemon, "m"), json!({"S1": given}));
+    }
+}
+
+#[test]
 fn with_saving_off_senders_need_keep_nothing_and_a_restart_forgets_the_stream() {
     let mut daemon = Daemon::configured("state.save_streams = false");
     let mut sender = daemon.socket("m/audio");

@@ -39,11 +39,25 @@ pub fn until_logged(daemon: &Daemon, text: &str) {
     eventually(&format!("{text:?} in the log"), || daemon.log().contains(text).then_some(()));
 }
 
-pub fn name(daemon: &Daemon, id: &str, speaker: &str, name: &str) {
+/// Returns the reply's status.
+pub fn name(daemon: &Daemon, id: &str, speaker: &str, name: &str) -> u16 {
     let (path, body) = (format!("/v1/streams/{id}/speakers/{speaker}"), json!({"name": name}));
     let json = [("content-type", "application/json")];
     let reply = daemon.request("PATCH", &path, &json, body.to_string().as_bytes());
     assert!(reply.status < 300, "{reply:?}");
+    reply.status
+}
+
+/// Begins a stream in which S1 has spoken.
+pub fn with_a_speaker(daemon: &Daemon, id: &str) -> Socket {
+    let mut sender = daemon.socket(&format!("{id}/audio"));
+    sender.send(&first_voice());
+    sender.until_labelled(3.0);
+    sender
+}
+
+pub fn names(daemon: &Daemon, id: &str) -> Value {
+    daemon.get(&format!("/v1/streams/{id}/turns")).json()["names"].take()
 }
 
 /// Who speaks at this many milliseconds.

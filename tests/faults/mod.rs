@@ -19,5 +19,6 @@ mod rig;
 mod saved_by_an_earlier_run;
 mod send_comes_back;
 mod the_same_audio;
+mod time_away;
 mod trouble_with_the_disk;
 mod twenty_streams;

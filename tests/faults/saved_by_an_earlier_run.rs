@@ -53,6 +53,25 @@ fn under_another_embedder_the_turns_stay_and_no_id_is_given_twice() {
 }
 
 #[test]
+fn another_embedders_voiceprints_stay_until_the_stream_goes_on_without_them() {
+    let (folder, path) = state("UPDATE speakers SET embedder = 'resnet34'");
+    let theirs = || -> u32 {
+        let sql = "SELECT count(*) FROM speakers WHERE embedder = 'resnet34'";
+        rusqlite::Connection::open(&path).unwrap().query_row(sql, [], |row| row.get(0)).unwrap()
+    };
+    let mut daemon = Daemon::keeping_state_in(folder.path(), "");
+    assert_eq!(name(&daemon, "open", "S1", "Ann"), 200);
+    daemon.signal("TERM");
+    daemon.restart();
+    assert_eq!(theirs(), 2);
+
+    let mut sender = daemon.socket("open/audio?resume=true");
+    sender.skip(2.0);
+    sender.end();
+    assert_eq!(theirs(), 0);
+}
+
+#[test]
 fn under_a_lower_limit_the_stream_that_was_quiet_longest_is_ended() {
     let (folder, _) = state(
         "INSERT INTO streams SELECT 3, 'newer', json_set(head, '$.active_at', unixepoch()) FROM streams WHERE key = 1",
@@ -64,21 +83,17 @@ fn under_a_lower_limit_the_stream_that_was_quiet_longest_is_ended() {
 }
 
 #[test]
-fn streams_that_would_have_expired_during_the_downtime_are_erased() {
-    let (folder, _) = state("");
-    let daemon = Daemon::keeping_state_in(
-        folder.path(),
-        "limits = { ended_seconds = 30, return_seconds = 600 }",
-    );
-    assert_eq!(states(&daemon), json!({"open": "waiting"}));
+fn an_ended_stream_ages_only_while_a_daemon_runs() {
+    let a_year_ago = "UPDATE streams SET head = json_set(head, '$.active_at', unixepoch() - 3e7";
+    let (folder, _) = state(&format!("{a_year_ago} - iif(id = 'ended', 100, 0))"));
+    let daemon = Daemon::keeping_state_in(folder.path(), "");
+    assert_eq!(states(&daemon), json!({"ended": "ended", "open": "waiting"}));
     drop(daemon);
 
-    let daemon = Daemon::keeping_state_in(
-        folder.path(),
-        "limits = { ended_seconds = 30, return_seconds = 20 }",
-    );
-    assert_eq!(states(&daemon), json!({}));
-    eventually("the erasure", || (!on_disk(folder.path(), "Zoë".as_bytes())).then_some(()));
+    // It ended 100 s before the last save of that run.
+    let daemon = Daemon::keeping_state_in(folder.path(), "limits.ended_seconds = 99");
+    assert_eq!(states(&daemon), json!({"open": "waiting"}));
+    eventually("the erasure", || (!on_disk(folder.path(), b"mulaw")).then_some(()));
 }
 
 #[test]
@@ -99,17 +114,43 @@ fn a_damaged_stream_is_erased_and_the_others_come_back() {
 }
 
 #[test]
-fn a_damaged_file_is_replaced_and_saving_goes_on() {
-    for kept in [0, 4_096] {
-        let (folder, path) = state("");
-        let mut bytes = fs::read(&path).unwrap();
-        bytes[kept..].fill(0xAB);
-        fs::write(&path, bytes).unwrap();
-        let daemon = Daemon::keeping_state_in(folder.path(), "");
-        assert!(daemon.log().contains("the saved streams are damaged"));
-        daemon.label("newly-begun/audio", b"");
-        eventually("the save", || on_disk(folder.path(), b"newly-begun").then_some(()));
+fn a_damaged_file_is_set_aside_for_a_while_and_saving_goes_on() {
+    // Each with whether its streams can still be read.
+    let damages: [(fn(&mut Vec<u8>), _); 7] = [
+        (|bytes| bytes.fill(0xAB), false),
+        (|bytes| bytes[4_096..].fill(0xAB), false),
+        (|bytes| bytes[18] = 9, true),
+        (|bytes| bytes[47] = 9, false),
+        (|bytes| bytes[60..64].fill(0), false),
+        (|bytes| rename_column(bytes, b"start INTEGER"), false),
+        (|bytes| rename_column(bytes, b"core BLOB"), false),
+    ];
+    fn rename_column(bytes: &mut [u8], column: &[u8]) {
+        bytes[bytes.windows(column.len()).position(|text| text == column).unwrap()] = b'x';
     }
+    let (folder, path) = state("");
+    let mut daemon = Daemon::keeping_state_in(folder.path(), "");
+    let (sound, aside) = (fs::read(&path).unwrap(), folder.path().join("streams.db.damaged"));
+    for (index, (damage, readable)) in damages.into_iter().enumerate() {
+        daemon.signal("KILL");
+        daemon.exit();
+        let mut bytes = sound.clone();
+        damage(&mut bytes);
+        fs::write(&path, &bytes).unwrap();
+        daemon.restart();
+        assert_eq!(daemon.log().matches("the saved streams are damaged").count(), index + 1);
+        assert_eq!((metric(&daemon, "saving"), fs::read(&aside).unwrap()), (1.0, bytes), "{index}");
+        assert_eq!(daemon.get("/v1/streams/open").status == 200, readable, "{index}");
+        daemon.label("newly-begun/audio", b"");
+        assert!(on_disk(folder.path(), b"newly-begun"));
+        assert_eq!(daemon.request("DELETE", "/v1/streams/newly-begun", &[], b"").status, 204);
+        assert!(!aside.exists());
+    }
+    drop(daemon);
+
+    fs::write(&aside, sound).unwrap();
+    let _daemon = Daemon::keeping_state_in(folder.path(), "limits.ended_seconds = 0.1");
+    eventually("its erasure", || (!aside.exists()).then_some(()));
 }
 
 #[test]
@@ -118,6 +159,7 @@ fn a_file_from_a_later_release_is_left_alone() {
     let before = fs::read(&path).unwrap();
     let daemon = Daemon::keeping_state_in(folder.path(), "");
     assert!(daemon.log().contains("a later release wrote it"));
+    assert!(daemon.get("/v1/status").text.contains("a later release wrote it"));
     daemon.label("new/audio", b"");
     assert_eq!(fs::read(&path).unwrap(), before);
 }

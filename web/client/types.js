@@ -9,6 +9,7 @@
  * @property {Engine | null} engine
  * @property {{ live: number, waiting: number, ended: number, limit: number }} streams
  * @property {number} lag
+ * @property {string | null} saving_error
  */
 
 /**

@@ -12,6 +12,7 @@ const TITLES = new Map([
   ["bad_samples", "Bad samples"],
   ["capture_gap", "Gap in the audio"],
   ["no_signal", "No signal"],
+  ["not_saved", "Not saved"],
   ["wrong_rate", "Wrong rate"],
 ]);
 

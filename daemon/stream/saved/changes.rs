@@ -67,10 +67,15 @@ pub fn seconds_since_1970(time: SystemTime) -> f64 {
 }
 
 impl Stream {
-    /// Takes what is to be written. Answer with `written` or `not_written`.
-    pub(super) fn increment(&self) -> Option<Increment> {
+    /// Takes what is to be written, which is everything if `afresh`. Answer with `written` or
+    /// `not_written`. `now` is on the daemon's clock, which is `epoch` behind the store's.
+    pub(super) fn increment(&self, afresh: bool, now: f64, epoch: f64) -> Option<Increment> {
         let ledger = &mut *self.ledger.lock();
         let (labelled, on_disk) = (ledger.labelled, ledger.unsaved.as_ref()?.frames);
+        if afresh {
+            let speakers = ledger.roster.speakers.iter().map(|speaker| speaker.id).collect();
+            ledger.unsaved = Some(Unsaved { frames: on_disk, speakers, ..Unsaved::everything() });
+        }
         let tracker = ledger.tracker.as_ref();
         let unsaved = ledger.unsaved.as_mut().filter(|unsaved| unsaved.any)?;
         let unsaved = std::mem::replace(unsaved, Unsaved::after(on_disk, labelled, tracker));
@@ -88,12 +93,13 @@ impl Stream {
             ids_given: ledger.roster.ids_given,
             names: ledger.names.clone(),
             end: ledger.end,
-            active_at: seconds_since_1970(ledger.ended_at.unwrap_or_else(SystemTime::now)),
+            active_at: epoch + ledger.ended_at.unwrap_or(now),
         };
         let known = |id| ledger.roster.speakers.iter().find(|speaker| speaker.id == id).cloned();
         Some(Increment {
             id: self.id().clone(),
             head,
+            goes_on: frames > on_disk,
             speakers: unsaved.speakers.into_iter().map(|id| (id, known(id))).collect(),
             turns_from: unsaved.turns_from,
             turns: ledger.timeline.turns(unsaved.turns_from, Millis::MAX, labelled),
@@ -104,6 +110,7 @@ impl Stream {
 
     pub(super) fn written(&self, increment: &Increment) {
         let (ledger, frames) = (&mut *self.ledger.lock(), increment.head.frames);
+        ledger.end_unsaved &= increment.head.end.is_none();
         if let Some(unsaved) = ledger.unsaved.as_mut().filter(|unsaved| unsaved.frames < frames) {
             unsaved.frames = frames;
             ledger.announce_progress();

@@ -2,16 +2,21 @@
 //!
 //! Audio is never stored. Speakers and turns are plain facts, which are enough to go on with; the
 //! tracker's workings lie beside them. A save stands at `labelled`. The ledger notes what has
-//! changed (`changes`), one thread (`saver`) writes that to an SQLite `file`, and at the next start
-//! `restore` makes waiting streams of it.
+//! changed (`changes`), the `saver` takes orders, and one thread (`writer`) puts both in the `store`,
+//! which is an SQLite `file` of `tables`. At the next start `restore` makes streams of it again.
 
 mod changes;
 mod file;
 mod restore;
 mod saver;
 #[cfg(test)]
+mod simulation;
+mod store;
+mod tables;
+#[cfg(test)]
 mod tests;
 mod workings;
+mod writer;
 
 use std::collections::BTreeMap;
 
@@ -40,7 +45,7 @@ struct Head {
     ids_given: u32,
     names: BTreeMap<SpeakerId, Name>,
     end: Option<EndReason>,
-    /// When the stream ended, or else when it was saved, in seconds since 1970.
+    /// When the stream ended, or else when it was saved, on the store's clock.
     active_at: f64,
 }
 
@@ -48,6 +53,8 @@ struct Head {
 struct Increment {
     id: StreamId,
     head: Head,
+    /// Whether more audio has been labelled.
+    goes_on: bool,
     /// `None` for one who was merged or forgotten.
     speakers: Vec<(SpeakerId, Option<Speaker>)>,
     /// `turns` replace everything from here on.

@@ -1,18 +1,16 @@
-//! Brings the saved streams back when the daemon starts.
+//! Starts saving, and brings the saved streams back.
 
 use std::{
     sync::Arc,
+    thread,
     time::{Duration, SystemTime, UNIX_EPOCH},
 };
 
+use anyhow::Context;
 use tokio::signal::unix::{SignalKind, signal};
 use tracing::{info, warn};
 
-use super::{
-    Record, Saver, Unsaved,
-    changes::seconds_since_1970,
-    file::{self, Embedder, File},
-};
+use super::{Record, Saver, Unsaved, file::File, tables::Embedder, writer::Writer};
 use crate::{
     config::{self, Limits},
     diarize::{Change, Roster, Timeline, Tracker},
@@ -24,61 +22,65 @@ use crate::{
 const SIGXFSZ: i32 = 25;
 
 impl Streams {
-    /// Restores the saved streams, and saves all streams from now on. If that cannot be done, it
-    /// warns: labels matter more. It must come before any stream begins.
-    pub async fn restore(self: &Arc<Self>, state: &config::State, embedder: kernels::Embedder) {
+    /// Restores the saved streams, and saves all streams from now on. If the store cannot be used,
+    /// that is put off until it can: labels matter more. It must come before any stream begins.
+    pub async fn restore(
+        self: &Arc<Self>,
+        state: &config::State,
+        embedder: kernels::Embedder,
+    ) -> anyhow::Result<()> {
         // With a handler, a write past `ulimit -f` fails as on a full disk, and kills nobody.
         let _ = signal(SignalKind::from_raw(SIGXFSZ));
         let len = self.engine.device().description().embedding_len;
         let embedder = Embedder { name: embedder.name(), len };
-        let (streams, state) = (self.clone(), state.clone());
-        let restore = move || {
-            if state.save_streams {
-                if let Err(error) = streams.restore_and_save(&state, embedder) {
-                    warn!("streams are not saved, so a restart will end them: {error:#}");
-                }
-            } else if let Err(error) = erase_all(&state, embedder) {
+        let file = File::new(state.clone(), embedder, self.limits.ended_seconds.get());
+        if !state.save_streams {
+            // Nothing would ever expire what a daemon left before saving was turned off.
+            if let Err(error) = tokio::task::spawn_blocking(|| file.erase_all()).await? {
                 warn!("saving is off, but the streams saved earlier are not erased: {error:#}");
             }
+            return Ok(());
+        }
+        let writer = Writer::new(self, file);
+        let run = || {
+            let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build();
+            runtime
+                .expect("a runtime without I/O asks nothing of the system")
+                .block_on(writer.run());
         };
-        let _ = tokio::task::spawn_blocking(restore).await;
+        thread::Builder::new().name("saver".into()).spawn(run).context("cannot start saving")?;
+        if let Some(saver) = self.saver() {
+            saver.flush([]).await;
+        }
+        Ok(())
     }
 
-    fn restore_and_save(
-        self: &Arc<Self>,
-        state: &config::State,
-        embedder: Embedder,
-    ) -> anyhow::Result<()> {
-        let (file, mut records) = File::open(&state.resolve()?, embedder)?;
-        let on_disk = records.iter().map(|record| record.id.clone()).collect();
-        let saver = Saver::start(file, on_disk, self.metrics.clone())?;
-        self.index.lock().saver = Some(saver.clone());
-
+    /// Makes streams of what the store holds. An open one waits for its sender afresh, however long
+    /// ago it was saved. The daemon's clock is `epoch` behind the store's.
+    pub(super) fn adopt(self: &Arc<Self>, mut records: Vec<Record>, epoch: f64, saver: &Saver) {
         // If there is not room for all, captures go first, and then the most recently active.
-        records.sort_by_key(|Record { head, .. }| {
-            (head.source != Source::Capture, std::cmp::Reverse(wall_time(head.active_at)))
-        });
-        let (now, limits) = (seconds_since_1970(SystemTime::now()), &self.limits);
+        records.sort_by(|one, other| other.head.active_at.total_cmp(&one.head.active_at));
+        records.sort_by_key(|record| record.head.source != Source::Capture);
         let (mut waiting, mut crowded_out) = (0, 0);
         for record in records {
-            let (id, source, open) =
-                (record.id.clone(), record.head.source, record.head.end.is_none());
-            // No sender could come back while the daemon was down, so an open stream waits afresh,
-            // unless it would have ended and been forgotten by now.
-            let life =
-                limits.ended_seconds.get() + if open { limits.return_seconds.get() } else { 0.0 };
-            if now - record.head.active_at > life {
-                saver.erase(&id);
+            let (id, source, end) = (record.id.clone(), record.head.source, record.head.end);
+            let active_at = (record.head.active_at - epoch).min(self.clock.now());
+            let mut ledger = ledger(record, &self.limits);
+            ledger.ended_at = end.map(|_| active_at);
+            let mut index = self.index.lock();
+            // If the store could not be read at the start, a newer stream may have had the id.
+            if index.get(&id).is_some() || saver.is_erasing(&id) || end == Some(EndReason::Deleted)
+            {
+                saver.orders.lock().erase.insert(id);
                 continue;
             }
-            let (mut ledger, ring) =
-                (ledger(record, limits), open.then(|| self.engine.ring()).flatten());
-            if open && ring.is_none() {
+            let ring = end.is_none().then(|| self.engine.ring()).flatten();
+            if end.is_none() && ring.is_none() {
                 ledger.finish(EndReason::Timeout);
                 crowded_out += 1;
             }
             waiting += usize::from(ring.is_some());
-            self.bring_back(id, source, ledger, ring);
+            self.bring_back(&mut index, id, source, ledger, ring);
         }
         if waiting > 0 {
             info!("{waiting} saved stream(s) wait for their senders");
@@ -86,17 +88,7 @@ impl Streams {
         if crowded_out > 0 {
             warn!("{crowded_out} saved stream(s) were ended for lack of room (limits.streams)");
         }
-        Ok(())
     }
-}
-
-/// Nothing would ever expire what a daemon left before saving was turned off.
-fn erase_all(state: &config::State, embedder: Embedder) -> anyhow::Result<()> {
-    let Some(directory) = state.resolve().ok().filter(|path| path.join(file::NAME).exists()) else {
-        return Ok(());
-    };
-    let (mut file, records) = File::open(&directory, embedder)?;
-    file.write(records.iter().map(|record| &record.id), [])
 }
 
 fn wall_time(seconds: f64) -> Option<SystemTime> {
@@ -111,7 +103,6 @@ fn ledger(Record { id, head, speakers, turns, workings }: Record, limits: &Limit
     (ledger.input.frames, ledger.received_at) = (head.frames, head.received_at.and_then(wall_time));
     if head.end.is_some() {
         (ledger.state, ledger.end) = (State::Ended, head.end);
-        ledger.ended_at = wall_time(head.active_at);
     }
     if let Some(workings) = workings {
         ledger.tracker = Tracker::load(&workings, &ledger.roster);

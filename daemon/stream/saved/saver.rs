@@ -1,58 +1,47 @@
-//! The thread that writes saved streams. Nothing waits for the disk for long, or while it holds a lock.
+//! What is owed to the store, and how saving fares. The `writer` works it off, so nobody waits
+//! for the disk while they hold a lock.
 
 use std::{
-    collections::{HashMap, HashSet},
-    mem,
+    collections::{BTreeMap, BTreeSet},
     sync::Arc,
-    thread,
-    time::{Duration, Instant},
 };
 
-use parking_lot::{Condvar, Mutex};
-use tokio::sync::oneshot;
-use tracing::{info, warn};
+use parking_lot::Mutex;
+use tokio::sync::{Notify, oneshot};
 
-use super::file::File;
-use crate::{metrics::Metrics, protocol::StreamId, stream::Stream};
+use crate::{protocol::StreamId, stream::Stream};
 
-/// A crash costs a sender about this much audio to send again, and each save costs a disk flush.
-const SAVE_EVERY: Duration = Duration::from_secs(3);
+/// A write that has taken this many seconds counts as trouble.
+const HUNG_AFTER: f64 = 10.0;
 
-/// Takes orders for the thread.
-#[derive(Clone)]
-pub struct Saver(Arc<Shared>);
-
+/// Takes orders for the writer.
 #[derive(Default)]
-struct Shared {
-    orders: Mutex<Orders>,
-    given: Condvar,
+pub struct Saver {
+    pub(super) orders: Mutex<Orders>,
+    pub(super) given: Notify,
 }
 
 #[derive(Default)]
-struct Orders {
-    streams: HashMap<StreamId, Arc<Stream>>,
-    /// Saved without waiting for their turn, because they began or ended.
-    urgent: HashSet<StreamId>,
-    erase: HashSet<StreamId>,
-    /// Let go after the next write: with an answer, unless it left something to erase.
-    waiters: Vec<oneshot::Sender<()>>,
-    stop: bool,
+pub(super) struct Orders {
+    pub streams: BTreeMap<StreamId, Arc<Stream>>,
+    /// Saved without waiting for their turn.
+    pub urgent: BTreeSet<StreamId>,
+    /// Erasures that the writer has not seen yet.
+    pub erase: BTreeSet<StreamId>,
+    /// Erasures that it has taken on, until a write succeeds.
+    pub erasing: BTreeSet<StreamId>,
+    /// Each is told whether the next write succeeded.
+    pub waiters: Vec<oneshot::Sender<bool>>,
+    pub stop: bool,
+    /// Whether the store has been read.
+    pub has_read: bool,
+    /// Why the last attempt failed.
+    pub failure: Option<String>,
+    /// When the attempt in hand began, on the daemon's clock.
+    pub busy_since: Option<f64>,
 }
 
 impl Saver {
-    /// `on_disk` is every stream that `file` holds.
-    pub(super) fn start(
-        file: File,
-        on_disk: HashSet<StreamId>,
-        metrics: Arc<Metrics>,
-    ) -> std::io::Result<Self> {
-        let shared = Arc::new(Shared::default());
-        let writer = Writer { file, on_disk, erase: HashSet::new(), failing: false, metrics };
-        let orders = shared.clone();
-        thread::Builder::new().name("saver".into()).spawn(move || writer.run(&orders))?;
-        Ok(Self(shared))
-    }
-
     /// Saves the stream now and from now on. One that had its id must have been erased.
     pub fn keep(&self, stream: &Arc<Stream>) {
         self.order(|orders| {
@@ -61,117 +50,54 @@ impl Saver {
         });
     }
 
-    /// Saves a stream that it keeps now.
-    pub fn hurry(&self, id: &StreamId) {
-        self.order(|orders| {
-            orders.urgent.extend(orders.streams.contains_key(id).then(|| id.clone()))
-        });
-    }
-
     pub fn erase(&self, id: &StreamId) {
         self.order(|orders| {
             orders.streams.remove(id);
-            orders.urgent.remove(id);
             orders.erase.insert(id.clone());
         });
     }
 
-    /// Returns when the orders so far have been tried: `false` if something is still to be erased.
-    pub async fn done(&self) -> bool {
-        self.wait(false).await
+    /// Whether the store may still hold a stream of this id that has been forgotten.
+    pub fn is_erasing(&self, id: &StreamId) -> bool {
+        let orders = self.orders.lock();
+        orders.erase.contains(id) || orders.erasing.contains(id)
+    }
+
+    /// The streams that were saved and then forgotten, and that the store still holds.
+    pub fn unerased(&self) -> Vec<StreamId> {
+        let orders = self.orders.lock();
+        orders.erase.union(&orders.erasing).filter(|_| orders.has_read).cloned().collect()
+    }
+
+    /// Why streams are not being saved, if they are not.
+    pub fn trouble(&self, now: f64) -> Option<String> {
+        let orders = self.orders.lock();
+        let hung = orders.busy_since.map(|since| now - since).filter(|&busy| busy > HUNG_AFTER);
+        hung.map(|busy| format!("the state directory's disk has not answered for {busy:.0} s"))
+            .or_else(|| orders.failure.clone())
+    }
+
+    /// Writes these streams now, with every erasure so far. Returns whether that succeeded.
+    pub async fn flush(&self, ids: impl IntoIterator<Item = StreamId>) -> bool {
+        self.wait(|orders| orders.urgent.extend(ids)).await
     }
 
     /// Saves every stream for the last time.
     pub async fn stop(&self) {
-        self.wait(true).await;
+        self.wait(|orders| orders.stop = true).await;
     }
 
-    async fn wait(&self, stop: bool) -> bool {
+    async fn wait(&self, give: impl FnOnce(&mut Orders)) -> bool {
         let (waiter, done) = oneshot::channel();
         self.order(|orders| {
             orders.waiters.extend((!orders.stop).then_some(waiter));
-            orders.stop |= stop;
+            give(orders);
         });
-        done.await.is_ok()
+        done.await == Ok(true)
     }
 
     fn order(&self, give: impl FnOnce(&mut Orders)) {
-        give(&mut self.0.orders.lock());
-        self.0.given.notify_one();
-    }
-}
-
-struct Writer {
-    file: File,
-    on_disk: HashSet<StreamId>,
-    /// Still on disk, and tried again with every write.
-    erase: HashSet<StreamId>,
-    failing: bool,
-    metrics: Arc<Metrics>,
-}
-
-impl Writer {
-    fn run(mut self, shared: &Shared) {
-        self.metrics.saving.set(1);
-        let mut due = Instant::now() + SAVE_EVERY;
-        loop {
-            let mut orders = shared.orders.lock();
-            let none =
-                |o: &mut Orders| o.urgent.is_empty() && o.erase.is_empty() && o.waiters.is_empty();
-            shared.given.wait_while_until(&mut orders, none, due);
-            let (stop, urgent) = (orders.stop, mem::take(&mut orders.urgent));
-            let all = stop || Instant::now() >= due;
-            let streams: Vec<_> = if all {
-                orders.streams.values().cloned().collect()
-            } else {
-                urgent.iter().map(|id| orders.streams[id].clone()).collect()
-            };
-            self.erase.extend(orders.erase.drain().filter(|id| self.on_disk.contains(id)));
-            let waiters = mem::take(&mut orders.waiters);
-            drop(orders);
-
-            self.write(&streams);
-            for waiter in waiters.into_iter().filter(|_| self.erase.is_empty()) {
-                let _ = waiter.send(());
-            }
-            if stop {
-                return;
-            } else if all {
-                due = Instant::now() + SAVE_EVERY;
-            }
-        }
-    }
-
-    fn write(&mut self, streams: &[Arc<Stream>]) {
-        let began = Instant::now();
-        let changed: Vec<_> =
-            streams.iter().filter_map(|stream| Some((stream, stream.increment()?))).collect();
-        if changed.is_empty() && self.erase.is_empty() {
-            return;
-        }
-        let outcome = self.file.write(&self.erase, changed.iter().map(|(_, increment)| increment));
-        self.metrics.save_time.observe(began.elapsed().as_secs_f64());
-        self.metrics.saving.set(outcome.is_ok().into());
-        let was_failing = mem::replace(&mut self.failing, outcome.is_err());
-        if let Err(error) = outcome {
-            changed.iter().for_each(|(stream, increment)| stream.not_written(increment));
-            if !was_failing {
-                warn!(
-                    "cannot save or erase streams: {error:#}. They go on, but a restart would take them \
-                     back to their last save. Check the state directory's disk"
-                );
-            }
-            return;
-        }
-        if was_failing {
-            info!("streams are being saved again");
-        }
-        for id in self.erase.drain() {
-            self.on_disk.remove(&id);
-        }
-        for (stream, increment) in changed {
-            stream.written(&increment);
-            self.on_disk.insert(increment.id);
-        }
+        give(&mut self.orders.lock());
+        self.given.notify_one();
     }
 }

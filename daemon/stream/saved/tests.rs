@@ -1,17 +1,25 @@
+use futures_util::FutureExt;
 use proptest::{
     prelude::*,
     test_runner::{Config, RngSeed},
 };
 
-use super::file::{Embedder, File, NAME};
+use super::{
+    file::File,
+    store::{Batch, Store},
+    tables::Embedder,
+};
 use crate::{
-    config::{Labels, Limits},
+    config::{self, Labels, Limits},
     diarize::{Change, Millis, Roster, Speaker, SpeakerId, Turn},
     protocol::Requested,
     stream::{Source, Stream, ledger::Ledger, saved::Unsaved},
 };
 
-const EMBEDDER: Embedder = Embedder { name: "test", len: 1 };
+pub(super) fn file_in(directory: &std::path::Path) -> File {
+    let state = config::State { directory: Some(directory.into()), save_streams: true };
+    File::new(state, Embedder { name: "test", len: 1 }, 60.0)
+}
 
 /// Something that a tracker may do in one hop, chosen by `kind`. Each hop labels 100 ms.
 fn hop(ledger: &mut Ledger, kind: u8, speaker: SpeakerId, back: u64) {
@@ -47,35 +55,37 @@ proptest! {
     #[test]
     fn increments_add_up_to_the_whole_stream_even_if_some_writes_fail(
         saves in prop::collection::vec(
-            (prop::collection::vec((0..8_u8, 1..=3_u32, 0..900_u64), 0..8), prop::bool::weighted(0.3)),
+            (prop::collection::vec((0..8_u8, 1..=3_u32, 0..900_u64), 0..8), prop::bool::weighted(0.3), prop::bool::weighted(0.2)),
             1..12,
         ),
     ) {
         let folder = tempfile::tempdir().unwrap();
-        let (mut file, _) = File::open(folder.path(), EMBEDDER).unwrap();
+        let mut file = file_in(folder.path());
         let options = Requested::default().or(Labels::default().latency, None).unwrap();
         let mut ledger = Ledger::new(options, &Limits::default());
         ledger.unsaved = Some(Unsaved::everything());
         let (stream, _) = Stream::new("a".parse().unwrap(), Source::Socket, ledger);
 
-        for (hops, fails) in saves.into_iter().chain([(Vec::new(), false)]) {
+        let mut afresh = false;
+        for (hops, fails, lost) in saves.into_iter().chain([(Vec::new(), false, false)]) {
+            afresh |= lost;
             for (kind, speaker, back) in hops {
                 hop(&mut stream.ledger.lock(), kind, SpeakerId(speaker), back);
             }
-            match stream.increment() {
+            match stream.increment(afresh, 0.0, 0.0) {
                 Some(increment) if fails => stream.not_written(&increment),
                 Some(increment) => {
-                    file.write([], [&increment]).unwrap();
-                    stream.written(&increment);
+                    let batch = Batch { afresh, increments: vec![increment], ..Batch::default() };
+                    file.write(&batch).now_or_never().unwrap().unwrap();
+                    stream.written(&batch.increments[0]);
+                    afresh = false;
                 }
                 None => {}
             }
         }
 
-        // A copy, as a process that another test is starting may share the lock for a moment.
-        let copy = tempfile::tempdir().unwrap();
-        std::fs::copy(folder.path().join(NAME), copy.path().join(NAME)).unwrap();
-        let mut record = File::open(copy.path(), EMBEDDER).unwrap().1.remove(0);
+        drop(file);
+        let mut record = file_in(folder.path()).read().now_or_never().unwrap().unwrap().records.remove(0);
         record.turns.sort_by_key(|turn| (turn.start, turn.speaker));
         prop_assert_eq!(record.turns, stream.turns(Millis(0), Millis::MAX).turns);
         let ledger = stream.ledger.lock();

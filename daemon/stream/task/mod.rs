@@ -12,12 +12,13 @@ use std::{
 use futures_util::FutureExt;
 use tokio::{
     sync::{mpsc, oneshot},
-    time::{Instant, sleep_until, timeout},
+    time::timeout,
 };
 use tracing::{error, info};
 
 use super::{
     Request, Sender, Stream, Streams, Subscription,
+    clock::Clock,
     intake::Intake,
     labeller::{Labeller, Lost},
     sender::Input,
@@ -63,8 +64,8 @@ pub(super) struct Task {
     intake: Intake,
     labeller: Labeller,
     connection: Option<Connection>,
-    /// When input last came, or a sender came or went.
-    last_heard: Instant,
+    /// When input last came, or a sender came or went, on the daemon's clock.
+    last_heard: f64,
     /// Set when no more input is taken, while the rest is labelled.
     ending: Option<EndReason>,
     /// Whether the stream began before the daemon did, perhaps under other defaults.
@@ -95,6 +96,7 @@ impl Task {
             intake.windower.position(),
         );
         Self {
+            last_heard: streams.clock.now(),
             streams,
             stream,
             restored_frames: intake.reading().frames,
@@ -102,7 +104,6 @@ impl Task {
             intake,
             labeller,
             connection: None,
-            last_heard: Instant::now(),
             ending: None,
             restored: false,
         }
@@ -127,8 +128,7 @@ impl Task {
             }
             Outcome::Ended(reason) => {
                 finish(&stream, reason);
-                streams.retire(&stream).await;
-                stream.ledger.lock().hold_end(false);
+                streams.retire(&stream, reason).await;
             }
         }
     }
@@ -137,15 +137,21 @@ impl Task {
         let streams = self.streams.clone();
         // Made once: every stream waits on this one signal, and joining its waiters takes a lock.
         let mut halt = std::pin::pin!(streams.halt.wait());
-        let mut patience = std::pin::pin!(sleep_until(self.deadline()));
+        // Input moves the deadline all the time, so the alarm is put later only when it goes off.
+        let mut alarm = self.deadline();
+        let mut patience = std::pin::pin!(streams.clock.reach(alarm));
         loop {
             self.labeller.submit(&mut self.intake.windower);
             if let Some(reason) = self.ending.filter(|_| self.labeller.is_idle()) {
-                self.labeller.finish(self.intake.windower.position());
-                return Ok(Outcome::Ended(reason));
+                return tokio::select! {
+                    biased;
+                    problem = &mut halt => self.halt(problem).await,
+                    closed = self.close() => closed.map(|()| Outcome::Ended(reason)),
+                };
             }
-            if self.deadline() < patience.deadline() {
-                patience.as_mut().reset(self.deadline());
+            if self.deadline() < alarm {
+                alarm = self.deadline();
+                patience.set(streams.clock.reach(alarm));
             }
             let has_room = self.ending.is_none() && self.labeller.has_room(&self.intake.windower);
             let inputs = self
@@ -169,19 +175,22 @@ impl Task {
                     None => self.disconnect(),
                 },
                 () = &mut patience, if has_room => match self.deadline() {
-                    later if later > Instant::now() => patience.as_mut().reset(later),
-                    _ => self.end(EndReason::Timeout),
+                    later if later > alarm => {
+                        alarm = later;
+                        patience.set(streams.clock.reach(alarm));
+                    }
+                    _ => self.ending = Some(EndReason::Timeout),
                 },
             }
         }
     }
 
     /// When the stream gives up on its sender.
-    fn deadline(&self) -> Instant {
+    fn deadline(&self) -> f64 {
         let limits = &self.streams.limits;
-        self.last_heard
-            + if self.connection.is_some() { limits.idle_seconds } else { limits.return_seconds }
-                .duration()
+        let limit =
+            if self.connection.is_some() { limits.idle_seconds } else { limits.return_seconds };
+        Clock::after(self.last_heard, limit.duration())
     }
 
     fn take(&mut self, input: Input) {
@@ -201,9 +210,9 @@ impl Task {
                     self.labeller.lose_lead_in(self.intake.position());
                 }
             }
-            Input::End => self.end(EndReason::End),
+            Input::End => self.ending = Some(EndReason::End),
         }
-        self.last_heard = Instant::now();
+        self.last_heard = self.streams.clock.now();
         let mut ledger = self.stream.ledger.lock();
         if self.intake.reading().frames > ledger.input.frames.max(self.restored_frames) {
             ledger.received_at = Some(SystemTime::now());
@@ -224,9 +233,13 @@ impl Task {
         }
     }
 
-    fn end(&mut self, reason: EndReason) {
-        self.ending = Some(reason);
+    /// Labels what is left after the last whole hop, and makes the labels final.
+    async fn close(&mut self) -> Result<(), Lost> {
+        let _turn = self.streams.turn_to_end().await;
         self.intake.finish();
+        self.labeller.drain(&mut self.intake.windower).await?;
+        self.labeller.finish(self.intake.windower.position());
+        Ok(())
     }
 
     /// Labels what was received, as far as the time allows and the engine works.
@@ -236,7 +249,7 @@ impl Task {
         // would take back a tracker that knows more than has come since the last restart.
         let rewinds = self.stream.ledger.lock().rewinds;
         let closes = !rewinds && self.labeller.is_new(self.intake.position());
-        if self.ending.is_none() && closes {
+        if self.ending.is_some() || closes {
             self.intake.finish();
         }
         let allowed = if problem.code == Code::Fault { Duration::ZERO } else { LAST_WORK };

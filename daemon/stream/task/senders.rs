@@ -1,6 +1,5 @@
 //! A stream's senders come, go and take over.
 
-use tokio::time::Instant;
 use tracing::debug;
 
 use super::{Attached, Connection, Task};
@@ -23,7 +22,7 @@ impl Task {
         let subscription = self.stream.subscribe();
         let load = self.streams.engine.load(self.labeller.hop());
         self.connection = Some(Connection { inputs, key: subscription.key, _load: load });
-        self.last_heard = Instant::now();
+        self.last_heard = self.streams.clock.now();
         (sender, subscription)
     }
 
@@ -52,7 +51,7 @@ impl Task {
 
     pub(super) fn disconnect(&mut self) {
         debug!(stream = %self.stream.id(), "the sender left");
-        (self.connection, self.last_heard) = (None, Instant::now());
+        (self.connection, self.last_heard) = (None, self.streams.clock.now());
         self.intake.sender_left();
         let mut ledger = self.stream.ledger.lock();
         (ledger.state, ledger.input) = (State::Waiting, self.intake.reading());

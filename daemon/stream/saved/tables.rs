@@ -1,0 +1,242 @@
+//! Streams as rows of `streams.db`.
+
+use anyhow::{Context, ensure};
+use rusqlite::{Connection, params};
+use tracing::warn;
+
+use super::{
+    Head, Increment, Record,
+    store::{Batch, Contents},
+    workings,
+};
+use crate::{
+    audio::Format,
+    database,
+    diarize::{Millis, Speaker, SpeakerId, Turn},
+    protocol::StreamId,
+};
+
+/// Times are milliseconds. Turns are in order of their ends, so a save touches a stream's last page.
+const FORMAT_1: &str = "
+    CREATE TABLE streams (key INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, head TEXT NOT NULL);
+    CREATE TABLE speakers (
+        stream INTEGER NOT NULL REFERENCES streams ON DELETE CASCADE,
+        speaker INTEGER NOT NULL,
+        embedder TEXT NOT NULL,
+        centroid BLOB NOT NULL,
+        pieces INTEGER NOT NULL,
+        last_heard INTEGER NOT NULL,
+        PRIMARY KEY (stream, speaker)
+    );
+    CREATE TABLE turns (
+        stream INTEGER NOT NULL REFERENCES streams ON DELETE CASCADE,
+        end INTEGER NOT NULL,
+        speaker INTEGER NOT NULL,
+        start INTEGER NOT NULL,
+        PRIMARY KEY (stream, end, speaker)
+    ) WITHOUT ROWID;
+    CREATE TABLE trackers (
+        stream INTEGER PRIMARY KEY REFERENCES streams ON DELETE CASCADE,
+        embedder TEXT NOT NULL,
+        core BLOB NOT NULL
+    );
+    CREATE TABLE history (
+        stream INTEGER NOT NULL REFERENCES trackers ON DELETE CASCADE,
+        page INTEGER NOT NULL,
+        blocks BLOB NOT NULL,
+        PRIMARY KEY (stream, page)
+    );
+";
+
+/// Format 1 had `active_at` in seconds since 1970. So its clock stands at its last save.
+const FORMAT_2: &str = "
+    CREATE TABLE clock (seconds REAL NOT NULL);
+    INSERT INTO clock SELECT coalesce(max(active_at), 0)
+        FROM (SELECT iif(json_valid(head), head ->> 'active_at', NULL) AS active_at FROM streams)
+        WHERE active_at BETWEEN 0 AND 1e10;
+";
+
+pub const FORMATS: [&str; 2] = [FORMAT_1, FORMAT_2];
+
+/// The network whose centroids can be used, and their length.
+#[derive(Clone, Copy)]
+pub struct Embedder {
+    pub name: &'static str,
+    pub len: usize,
+}
+
+/// One transaction.
+pub fn write(db: &mut Connection, batch: &Batch, embedder: Embedder) -> anyhow::Result<()> {
+    let db = db.transaction()?;
+    db.prepare_cached("REPLACE INTO clock (rowid, seconds) VALUES (1, ?)")?
+        .execute([batch.clock])?;
+    if batch.afresh {
+        db.execute("DELETE FROM streams", [])?;
+    }
+    for id in &batch.erase {
+        db.prepare_cached("DELETE FROM streams WHERE id = ?")?.execute([id.as_str()])?;
+    }
+    for increment in &batch.increments {
+        let head = serde_json::to_string(&increment.head)?;
+        let key = db
+            .prepare_cached(
+                "INSERT INTO streams (id, head) VALUES (?1, ?2)
+                 ON CONFLICT (id) DO UPDATE SET head = ?2 RETURNING key",
+            )?
+            .query_one([increment.id.as_str(), &head], |row| row.get(0))?;
+        if increment.goes_on {
+            erase_other_embedders(&db, key, embedder.name)?;
+        }
+        write_speakers(&db, key, increment, embedder.name)?;
+        write_turns(&db, key, increment)?;
+        workings::write(&db, key, increment.workings.as_ref(), embedder.name)?;
+    }
+    Ok(db.commit()?)
+}
+
+/// Until a stream goes on under this embedder, the next start may be under its own again.
+fn erase_other_embedders(db: &Connection, key: i64, embedder: &str) -> rusqlite::Result<()> {
+    for sql in [
+        "DELETE FROM speakers WHERE stream = ? AND embedder != ?",
+        "DELETE FROM trackers WHERE stream = ? AND embedder != ?",
+    ] {
+        db.prepare_cached(sql)?.execute(params![key, embedder])?;
+    }
+    Ok(())
+}
+
+/// SQLite's integers are signed. No real time comes near their end.
+fn sql(time: Millis) -> i64 {
+    time.0.try_into().unwrap_or(i64::MAX)
+}
+
+fn time(row: &rusqlite::Row<'_>, column: &str) -> rusqlite::Result<Millis> {
+    row.get(column).map(|millis: i64| Millis(millis.max(0) as u64))
+}
+
+fn turn(row: &rusqlite::Row<'_>) -> rusqlite::Result<Turn> {
+    let speaker = SpeakerId(row.get("speaker")?);
+    Ok(Turn { speaker, start: time(row, "start")?, end: time(row, "end")? })
+}
+
+fn write_speakers(
+    db: &Connection,
+    key: i64,
+    increment: &Increment,
+    embedder: &str,
+) -> rusqlite::Result<()> {
+    for (id, speaker) in &increment.speakers {
+        let Some(speaker) = speaker else {
+            db.prepare_cached("DELETE FROM speakers WHERE stream = ? AND speaker = ?")?
+                .execute(params![key, id.0])?;
+            continue;
+        };
+        let (centroid, last_heard) = (database::to_blob(&speaker.centroid), speaker.last_heard);
+        db.prepare_cached(
+            "INSERT INTO speakers VALUES (?1, ?2, ?3, ?4, ?5, ?6)
+             ON CONFLICT DO UPDATE SET centroid = ?4, pieces = ?5, last_heard = ?6",
+        )?
+        .execute(params![
+            key,
+            id.0,
+            embedder,
+            centroid,
+            speaker.pieces,
+            sql(last_heard)
+        ])?;
+    }
+    Ok(())
+}
+
+fn write_turns(db: &Connection, key: i64, increment: &Increment) -> rusqlite::Result<()> {
+    let (from, mut turns) = (increment.turns_from, increment.turns.clone());
+    let mut stale = db.prepare_cached(
+        "DELETE FROM turns WHERE stream = ? AND end >= ? RETURNING speaker, start, end",
+    )?;
+    // What lay before `from` still holds. Joined to what follows, a long turn stays one row.
+    for old in stale.query_map([key, sql(from)], turn)? {
+        let old = old?;
+        if old.start < from {
+            let mut going_on = turns.iter_mut().take_while(|new| new.start <= from);
+            match going_on.find(|new| new.speaker == old.speaker) {
+                Some(new) => new.start = old.start,
+                None => turns.push(Turn { end: from, ..old }),
+            }
+        }
+    }
+    let mut insert = db.prepare_cached("INSERT OR REPLACE INTO turns VALUES (?, ?, ?, ?)")?;
+    for turn in turns {
+        insert.execute([key, sql(turn.end), turn.speaker.0.into(), sql(turn.start)])?;
+    }
+    if increment.head.kept_from > Millis(0) {
+        db.prepare_cached("DELETE FROM turns WHERE stream = ? AND end <= ?")?
+            .execute([key, sql(increment.head.kept_from)])?;
+    }
+    Ok(())
+}
+
+/// Every stream that can be read, without what another embedder made. The others are erased.
+pub fn read(db: &Connection, embedder: Embedder) -> anyhow::Result<Contents> {
+    if db.prepare("SELECT 1 FROM speakers WHERE embedder != ?")?.exists([embedder.name])? {
+        warn!("the embedder has changed: saved streams keep their turns, but speakers get new ids");
+    }
+    let clock = db.query_row("SELECT total(seconds) FROM clock", [], |row| row.get(0))?;
+    let keys = db
+        .prepare("SELECT key FROM streams")?
+        .query_map([], |row| row.get(0))?
+        .collect::<Result<Vec<i64>, _>>()?;
+    let mut records = Vec::new();
+    for key in keys {
+        match read_one(db, key, embedder) {
+            Ok(record) => records.push(record),
+            Err(error) if is_of_the_whole_file(&error) => return Err(error),
+            Err(error) => {
+                warn!("a saved stream is damaged, and is erased: {error:#}");
+                db.execute("DELETE FROM streams WHERE key = ?", [key])?;
+            }
+        }
+    }
+    Ok(Contents { clock, records })
+}
+
+fn is_of_the_whole_file(error: &anyhow::Error) -> bool {
+    use rusqlite::Error::{InvalidColumnName, SqlInputError, SqliteFailure};
+    matches!(
+        error.downcast_ref(),
+        Some(SqliteFailure(..) | SqlInputError { .. } | InvalidColumnName(_))
+    )
+}
+
+fn read_one(db: &Connection, key: i64, embedder: Embedder) -> anyhow::Result<Record> {
+    let (id, head): (String, String) = db
+        .prepare_cached("SELECT id, head FROM streams WHERE key = ?")?
+        .query_one([key], |row| row.try_into())?;
+    let id: StreamId = id.parse().map_err(anyhow::Error::msg)?;
+    let head: Head = serde_json::from_str(&head).with_context(|| id.clone())?;
+    let Format { encoding, sample_rate, channels } = head.options.format;
+    Format::new(encoding, sample_rate, channels).with_context(|| id.clone())?;
+    let speakers: Vec<_> = db
+        .prepare_cached(
+            "SELECT * FROM speakers WHERE stream = ? AND embedder = ? ORDER BY speaker",
+        )?
+        .query_map(params![key, embedder.name], |row| {
+            Ok(Speaker {
+                id: SpeakerId(row.get("speaker")?),
+                centroid: database::from_blob(&row.get::<_, Vec<u8>>("centroid")?),
+                pieces: row.get("pieces")?,
+                last_heard: time(row, "last_heard")?,
+            })
+        })?
+        .collect::<Result<_, _>>()?;
+    let usable =
+        |centroid: &[f32]| centroid.len() == embedder.len && centroid.iter().all(|x| x.is_finite());
+    ensure!(
+        speakers.iter().all(|speaker| usable(&speaker.centroid)),
+        "{id}: a centroid is unusable"
+    );
+    let turns = db
+        .prepare_cached("SELECT * FROM turns WHERE stream = ? ORDER BY end")?
+        .query_map([key], turn)?
+        .collect::<Result<_, _>>()?;
+    Ok(Record { id, head, speakers, turns, workings: workings::read(db, key, embedder.name)? })
+}
