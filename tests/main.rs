@@ -6,4 +6,5 @@ pub mod harness;
 mod labels;
 mod machine;
 mod models;
+mod released;
 mod sidecar;

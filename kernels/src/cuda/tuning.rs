@@ -156,6 +156,18 @@ mod tests {
     }
 
     #[test]
+    fn the_file_of_release_33bbed8_opens_whole_and_outlasts_tuning_another_gpu() {
+        let released = include_str!("../../../tests/released/33bbed8/tuning.json");
+        let entry = &serde_json::from_str::<serde_json::Value>(released).unwrap()["gpus"]["NVIDIA L4, sm_80"];
+        let choices: Table = serde_json::from_value(entry["kernels"].clone()).unwrap();
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("tuning.json");
+        fs::write(&path, released).unwrap();
+        save(&path, "T4", Tier::Sm75, &table("lstm", "lstm_8")).unwrap();
+        assert_eq!(loaded("NVIDIA L4", Tier::Sm80, &path), choices);
+    }
+
+    #[test]
     fn a_stale_or_damaged_file_is_ignored_and_can_be_replaced() {
         let folder = tempfile::tempdir().unwrap();
         let (path, gpu) = (folder.path().join("tuning.json"), "NVIDIA H100 PCIe");
