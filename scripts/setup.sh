@@ -6,6 +6,22 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
 say() { printf '==> %s\n' "$*" >&2; }
 
+# Runs an apt-get command, and again for as long as another program holds one of its locks. Its own
+# option to wait covers only dpkg's lock, not those of the lists and the downloads.
+when_unlocked() {
+  local errors status waiting=
+  while true; do
+    status=0
+    { errors=$(LC_ALL=C "$@" 2>&1 >&3 </dev/null) || status=$?; } 3>&2
+    [[ $status != 0 && $errors == *'Could not get lock'* ]] || break
+    [[ $waiting ]] || say "Waiting for another package manager to finish. ${errors%%$'\n'*}"
+    waiting=1
+    sleep 2
+  done
+  [[ -z $errors ]] || printf '%s\n' "$errors" >&2
+  return "$status"
+}
+
 # Installs those of these Debian packages that are missing, and says so.
 need_packages() {
   local missing=() sudo=() package
@@ -19,9 +35,9 @@ need_packages() {
   ((${#missing[@]})) || return 0
   ((EUID == 0)) || sudo=(sudo)
   say "Installing with apt-get: ${missing[*]}"
-  "${sudo[@]}" apt-get update -qq >&2
-  "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-remove \
-    --no-install-recommends "${missing[@]}" >&2 </dev/null || {
+  local apt_get=(when_unlocked "${sudo[@]}" env LC_ALL=C DEBIAN_FRONTEND=noninteractive apt-get -qq)
+  "${apt_get[@]}" update
+  "${apt_get[@]}" install -y --no-remove --no-install-recommends "${missing[@]}" || {
     say "apt-get failed. It may remove nothing: where pulseaudio would replace a desktop's PipeWire, run the tests in a container."
     exit 1
   }
@@ -34,4 +50,22 @@ need_build_tools() {
     exit 1
   fi
   need_packages build-essential ca-certificates cmake libasound2-dev pkg-config
+}
+
+# Makes the command `diarized` this binary, by a link in a folder on the PATH. It replaces the link
+# to another checkout's build, and nothing else.
+put_on_path() {
+  local binary=$1 found folder folders=("${HOME:-}/.local/bin" "$(dirname "$(command -v cargo)")" /usr/local/bin)
+  found=$(command -v diarized) || true
+  [[ $found && $(readlink "$found") == "$binary" || $found == "$binary" ]] && return
+  [[ -z $found ]] || folders=("$(dirname "$found")")
+  for folder in "${folders[@]}"; do
+    [[ :$PATH: == *":$folder:"* && -w $folder ]] || continue
+    if [[ ! -e $folder/diarized || $(readlink "$folder/diarized") == */release/diarized ]]; then
+      say "Linking $folder/diarized to this build, so that the command \`diarized\` works"
+      ln -sfn "$binary" "$folder/diarized"
+      return
+    fi
+  done
+  say "${found:+$found is another diarized. }For the command \`diarized\` to be this build: export PATH=$(printf %q "$(dirname "$binary")"):\$PATH"
 }
