@@ -19,6 +19,7 @@ use crate::{
     captures,
     config::{Config, Token},
     engine::{Device, Engine},
+    models::Progress,
     notify,
     protocol::{Code, Problem},
     server::{self, App, Phase},
@@ -67,7 +68,7 @@ impl Service {
     /// Serves on the device that `open` gives, until `stop` returns or the engine fails.
     pub async fn run(
         self,
-        open: impl FnOnce(&Config) -> anyhow::Result<Device> + Send + 'static,
+        open: impl FnOnce(&Config, &Progress) -> anyhow::Result<Device> + Send + 'static,
         stop: impl Future<Output = ()>,
     ) -> anyhow::Result<()> {
         let (address, app) = (self.address()?, self.app);
@@ -127,21 +128,21 @@ fn listen(address: SocketAddr) -> std::io::Result<TcpListener> {
 /// On a thread that nothing waits for, so that a stop need not wait for a download.
 async fn get_ready(
     app: &Arc<App>,
-    open: impl FnOnce(&Config) -> anyhow::Result<Device> + Send + 'static,
+    open: impl FnOnce(&Config, &Progress) -> anyhow::Result<Device> + Send + 'static,
 ) -> anyhow::Result<Arc<Streams>> {
     let (done, engine) = oneshot::channel();
     let starting = app.clone();
     std::thread::spawn(move || {
-        let engine = open(&starting.config).and_then(|device| {
+        let engine = open(&starting.config, &starting.download).and_then(|device| {
             starting.phase.send_replace(Phase::Starting("warming up the networks"));
-            let recogniser = starting.voices.recogniser(device.thresholds());
+            let recogniser = starting.voices.recogniser(&device);
             Ok((Engine::start(device, starting.metrics.clone())?, recogniser))
         });
         let _ = done.send(engine);
     });
     let (engine, recogniser) = engine.await.context("starting the engine panicked")??;
     let Config { labels, limits, .. } = app.config.clone();
-    let streams = Streams::new(engine, labels, limits, app.metrics.clone(), Some(recogniser));
-    streams.restore(&app.config.state, app.config.engine.embedder).await?;
+    let streams = Streams::new(engine, labels, limits, app.metrics.clone(), recogniser);
+    streams.restore(&app.config.state).await?;
     Ok(streams)
 }

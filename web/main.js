@@ -3,9 +3,9 @@
 import { Monitor } from "./client/monitor.js";
 import { takeTokenFromAddress } from "./client/token.js";
 import { overview } from "./overview/view.js";
+import { banner } from "./shell/banner.js";
 import { gate } from "./shell/gate.js";
 import { header } from "./shell/header.js";
-import { outage } from "./shell/outage.js";
 import { streamView } from "./stream/view.js";
 import { dock } from "./try/dock.js";
 import { dropZone } from "./try/drop.js";
@@ -63,5 +63,5 @@ addEventListener("hashchange", () => {
 
 document.body.append(
   top,
-  h("main", {}, outage(monitor), view, dock(trial), dropZone(monitor, trial)),
+  h("main", {}, banner(monitor), view, dock(trial), dropZone(monitor, trial)),
 );

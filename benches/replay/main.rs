@@ -38,7 +38,8 @@ struct Args {
 fn main() -> Result<()> {
     let args = Args::parse();
     let audio = decode(&args.recording)?;
-    let networks = diarized::models::load_offline(args.models.as_deref(), Embedder::CamPlusPlus)?;
+    let embedder = diarized::config::EmbedderChoice::Named(Embedder::CamPlusPlus);
+    let networks = diarized::models::load_offline(args.models.as_deref(), embedder)?.networks;
     let mut worker = kernels::cpu::open(Arc::new(networks), 1).worker()?;
 
     std::fs::create_dir_all(&args.kept)?;

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use crate::{
-    config::{Config, Device, PrecisionChoice, Separation},
+    config::{Config, Device, EmbedderChoice, PrecisionChoice, Separation},
     protocol::{Latency, MaxSpeakers},
 };
 
@@ -23,9 +23,13 @@ pub struct ModelArgs {
     /// Read the models from this folder instead of downloading them
     #[arg(long, env = "DIARIZED_MODELS", value_name = "DIR")]
     models: Option<PathBuf>,
-    /// The network that tells voices apart: campplus, or the experimental resnet34 [default: campplus]
+    /// What tells voices apart: auto, campplus, the experimental resnet34, or the rough builtin,
+    /// which needs no weights. auto is campplus, or builtin if that cannot be downloaded [default: auto]
     #[arg(long, env = "DIARIZED_EMBEDDER", value_name = "NAME")]
-    embedder: Option<kernels::Embedder>,
+    embedder: Option<EmbedderChoice>,
+    /// What auto stands for. It stops the fall back, and lets the file name another embedder
+    #[arg(long, env = "DIARIZED_AUTO_EMBEDDER", value_name = "NAME")]
+    auto_embedder: Option<EmbedderChoice>,
 }
 
 impl ModelArgs {
@@ -33,6 +37,9 @@ impl ModelArgs {
         let mut config = self.config.as_deref().map(Config::read).transpose()?.unwrap_or_default();
         prefer(&mut config.engine.models, self.models);
         prefer(&mut config.engine.embedder, self.embedder);
+        if config.engine.embedder == EmbedderChoice::Auto {
+            prefer(&mut config.engine.embedder, self.auto_embedder);
+        }
         Ok(config)
     }
 }

@@ -13,7 +13,7 @@ use crate::{
     audio::capture::{self, Captured, Input},
     config::{Config, Token},
     engine::{Device, Engine},
-    models,
+    models::{self, Models},
     service::Service,
 };
 
@@ -68,14 +68,20 @@ fn check(report: &mut Report, config: &Config, token: Option<Token>) -> Result<(
     report.add("address", address(config, token))?;
     report.add("state", state(config))?;
 
-    let networks = models::load_offline(config.engine.models.as_deref(), config.engine.embedder);
-    let have_models = networks.is_ok();
-    report.add(
-        "models",
-        networks
-            .map(|_| Finding::Works(format!("segmentation and {}", config.engine.embedder.name()))),
-    )?;
-    report.add("device", if have_models { device(config) } else { gpus_alone() })?;
+    match models::load_offline(config.engine.models.as_deref(), config.engine.embedder) {
+        Ok(models) => {
+            let finding = match &models.rough {
+                Some(rough) => Finding::Doubtful(rough.clone()),
+                None => Finding::Works(format!("segmentation and {}", models.embedder.name())),
+            };
+            report.add("models", Ok(finding))?;
+            report.add("device", device(Models { rough: None, ..models }, config))?;
+        }
+        Err(error) => {
+            report.add("models", Err(error))?;
+            report.add("device", gpus_alone())?;
+        }
+    }
 
     if config.capture.is_empty() {
         let hint = "none is configured; `diarized check --capture default` tries the microphone";
@@ -112,9 +118,9 @@ fn state(config: &Config) -> Result<Finding> {
 }
 
 /// Runs the networks, as the daemon does before it is ready.
-fn device(config: &Config) -> Result<Finding> {
-    let engine =
-        Engine::start(Device::open(&config.engine, config.limits.streams.get())?, Arc::default())?;
+fn device(models: Models, config: &Config) -> Result<Finding> {
+    let device = Device::with(models, &config.engine, config.limits.streams.get())?;
+    let engine = Engine::start(device, Arc::default())?;
     let description = engine.device().description();
     let text = format!("{} ({}, {})", description.device, description.name, description.precision);
     Ok(match &engine.device().fallback {

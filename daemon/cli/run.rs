@@ -102,9 +102,9 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let mut playback = Playback::open(&args.file)?;
     let (id, metrics) = (playback.name.clone(), Arc::new(Metrics::default()));
     let engine = Engine::start(Device::open(&config.engine, 1)?, metrics.clone())?;
-    let recogniser = Arc::new(Voices::new(&config)).recogniser(engine.device().thresholds());
+    let recogniser = Arc::new(Voices::new(&config)).recogniser(engine.device());
     let limits = Limits::in_process(StreamLimit::new(1));
-    let streams = Streams::new(engine, config.labels, limits, metrics, Some(recogniser));
+    let streams = Streams::new(engine, config.labels, limits, metrics, recogniser);
     let (sender, subscription) =
         streams.attach(Request::new(id.clone(), Requested::default())).await?;
 

@@ -10,6 +10,7 @@ use crate::{
     audio::capture,
     config::{Config, Diart, Listen, StreamLimit, Token},
     engine::Device,
+    models::{self, Progress},
     service::Service,
 };
 
@@ -71,7 +72,10 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
             _ = interrupt.recv() => {}
         }
     };
-    Service::bind(config, token)?
-        .run(|config| Device::open(&config.engine, config.limits.streams.get()), stop)
-        .await
+    let open = |config: &Config, progress: &Progress| {
+        let engine = &config.engine;
+        let models = models::load(engine.models.as_deref(), engine.embedder, progress)?;
+        Device::with(models, engine, config.limits.streams.get())
+    };
+    Service::bind(config, token)?.run(open, stop).await
 }

@@ -8,7 +8,7 @@ use std::{
 use anyhow::{Context, ensure};
 use indicatif::ProgressBar;
 use kernels::cuda;
-use tracing::info;
+use tracing::{info, warn};
 
 use super::args::EngineArgs;
 use crate::{config::Device, engine, models};
@@ -27,7 +27,10 @@ pub fn run(args: EngineArgs) -> anyhow::Result<()> {
         .context("there is no cache folder to keep the choices in: set XDG_CACHE_HOME")?;
     // Without a GPU, say so before downloading anything.
     cuda::gpus()?;
-    let networks = Arc::new(models::load(config.engine.models.as_deref(), config.engine.embedder)?);
+    let (dir, embedder) = (config.engine.models.as_deref(), config.engine.embedder);
+    let models = models::load(dir, embedder, &Default::default())?;
+    models.rough.inspect(|rough| warn!("{rough}"));
+    let networks = Arc::new(models.networks);
     let gpu = cuda::open(networks.clone(), options)?;
 
     let bar = ProgressBar::no_length();

@@ -2,6 +2,7 @@
 
 use std::{path::PathBuf, str::FromStr};
 
+use kernels::Embedder;
 use serde::Deserialize;
 
 /// The `[engine]` table.
@@ -11,7 +12,7 @@ pub struct EngineConfig {
     pub device: Device,
     pub precision: PrecisionChoice,
     pub tier: Option<kernels::cuda::Tier>,
-    pub embedder: kernels::Embedder,
+    pub embedder: EmbedderChoice,
     pub models: Option<PathBuf>,
 }
 
@@ -43,6 +44,34 @@ impl FromStr for Device {
                 "expected auto, cpu, cuda, or cuda:N with N from `diarized devices`".into()
             }),
         }
+    }
+}
+
+/// What tells voices apart.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(try_from = "String")]
+pub enum EmbedderChoice {
+    /// CAM++. If the cache is used and CAM++ cannot be had, the builtin one.
+    #[default]
+    Auto,
+    /// This one, or an error.
+    Named(Embedder),
+}
+
+impl EmbedderChoice {
+    /// The embedder, unless it has to fall back.
+    pub fn preferred(self) -> Embedder {
+        if let Self::Named(embedder) = self { embedder } else { Embedder::CamPlusPlus }
+    }
+}
+
+impl FromStr for EmbedderChoice {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let named = Embedder::ALL.into_iter().find(|embedder| embedder.name() == text);
+        (named.map(Self::Named).or((text == "auto").then_some(Self::Auto)))
+            .ok_or_else(|| "expected `auto`, `campplus`, `resnet34` or `builtin`".into())
     }
 }
 

@@ -13,7 +13,7 @@ use anyhow::Context;
 use serde::Deserialize;
 
 pub use self::{
-    engine::{Device, EngineConfig, PrecisionChoice},
+    engine::{Device, EmbedderChoice, EngineConfig, PrecisionChoice},
     limits::{Limits, Seconds, StreamLimit},
     token::Token,
 };
@@ -73,7 +73,7 @@ pub enum Diart {
     WithoutToken,
 }
 
-from_text!(Listen, Origin, HostName, Device);
+from_text!(Listen, Origin, HostName, Device, EmbedderChoice);
 
 /// An address to listen on.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]

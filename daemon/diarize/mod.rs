@@ -8,6 +8,7 @@
 //! it sounds like, and `history` puts the two together, at once and again with hindsight.
 
 mod activity;
+pub mod builtin;
 mod candidate;
 mod change;
 mod founded;

@@ -9,10 +9,12 @@ use kernels::{
 };
 use tracing::warn;
 
+use super::builtin::WithBuiltin;
 use crate::{
     config::{self, EngineConfig, PrecisionChoice},
-    diarize::{CAMPPLUS, RESNET34, Thresholds},
-    models,
+    diarize::{CAMPPLUS, RESNET34, Thresholds, builtin},
+    models::{self, Models},
+    protocol::{Warning, WarningCode},
 };
 
 /// A back end with the networks loaded, and room for a number of streams.
@@ -22,36 +24,38 @@ pub struct Device {
     pub gpu: Option<Arc<Cuda>>,
     /// Why `auto` chose the CPU, if it did.
     pub fallback: Option<String>,
+    pub embedder: Embedder,
+    /// With the builtin embedder: that labels are rough, why, and what cures it.
+    pub rough: Option<Warning>,
     pub(super) rings: usize,
-    embedder: Embedder,
 }
 
 impl Device {
     /// Blocks, for as long as a download takes if the models are not there yet.
     pub fn open(config: &EngineConfig, rings: usize) -> anyhow::Result<Self> {
-        let embedder = config.embedder;
+        let models = models::load(config.models.as_deref(), config.embedder, &Default::default())?;
+        Self::with(models, config, rings)
+    }
+
+    /// The same, with models that are at hand.
+    pub fn with(models: Models, config: &EngineConfig, rings: usize) -> anyhow::Result<Self> {
+        let Models { networks, embedder, rough, .. } = models;
         if embedder == Embedder::ResNet34 {
             warn!(
                 "the resnet34 embedder is experimental: its thresholds and accuracy are not measured"
             );
         }
+        rough.as_ref().inspect(|rough| warn!("{rough}"));
+        let rough = rough.map(|message| Warning { code: WarningCode::RoughLabels, message });
         ensure!(
             config.device != config::Device::Cpu || config.precision != PrecisionChoice::Fp16,
             "fp16 needs a GPU, and the device is the CPU: leave the precision at auto"
         );
-        let networks = Arc::new(models::load(config.models.as_deref(), embedder)?);
-        let mut fallback = None;
+        let networks = Arc::new(networks);
+        let (mut gpu, mut fallback) = (None, None);
         if config.device != config::Device::Cpu {
-            match cuda::open(networks.clone(), gpu_options(config, rings)).map(Arc::new) {
-                Ok(gpu) => {
-                    return Ok(Self {
-                        backend: gpu.clone(),
-                        gpu: Some(gpu),
-                        fallback,
-                        rings,
-                        embedder,
-                    });
-                }
+            match cuda::open(networks.clone(), gpu_options(config, rings)) {
+                Ok(opened) => gpu = Some(Arc::new(opened)),
                 Err(error) if config.device == config::Device::Auto => {
                     warn!("running on the CPU: {error}");
                     fallback = Some(error.to_string());
@@ -59,13 +63,14 @@ impl Device {
                 Err(error) => return Err(error.into()),
             }
         }
-        Ok(Self {
-            backend: Arc::new(cpu::open(networks, rings)),
-            gpu: None,
-            fallback,
-            rings,
-            embedder,
-        })
+        let mut backend: Arc<dyn Backend> = match gpu.clone() {
+            Some(gpu) => gpu,
+            None => Arc::new(cpu::open(networks, rings)),
+        };
+        if embedder == Embedder::Builtin {
+            backend = Arc::new(WithBuiltin::new(backend, rings));
+        }
+        Ok(Self { backend, gpu, fallback, embedder, rough, rings })
     }
 
     pub fn description(&self) -> &Description {
@@ -77,6 +82,7 @@ impl Device {
         match self.embedder {
             Embedder::CamPlusPlus => &CAMPPLUS,
             Embedder::ResNet34 => &RESNET34,
+            Embedder::Builtin => &builtin::THRESHOLDS,
         }
     }
 }

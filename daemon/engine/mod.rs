@@ -4,6 +4,7 @@
 //! Worker threads own the device. Each takes whatever jobs are queued, live ones first, and never
 //! waits to fill a batch.
 
+mod builtin;
 mod device;
 mod health;
 mod room;

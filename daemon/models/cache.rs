@@ -4,64 +4,89 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, anyhow, bail};
+use anyhow::anyhow;
 use kernels::checkpoint::Checkpoint;
+use tracing::warn;
 
+use super::Missing;
 use super::catalog::{Model, Source};
 use super::folder::read_bounded;
-use super::{Download, Planner, hub};
+use super::hub::{self, Client, NoAnswer};
 use crate::config::cache_directory;
 
 /// The format version. Other revisions of the weights, or another layout, take another folder.
 const FOLDER: &str = "models-v1";
 
-pub fn find<T>(
-    model: &Model,
-    download: Download,
-    planner: Planner<'_, T>,
-) -> anyhow::Result<(T, PathBuf)> {
-    let cache = cache_directory().context(
-        "there is no home folder to keep the models in\n  \
-         Set CACHE_DIRECTORY, or give a folder with --models DIR.",
-    )?;
-    let dir = cache.join(FOLDER);
-    let path = dir.join(model.safetensors);
-    let read = || -> anyhow::Result<T> {
-        let bytes = File::open(&path)
-            .and_then(read_bounded)
-            .map_err(|error| anyhow!("cannot be read: {error}"))?;
-        Ok(planner(&Checkpoint::parse(&bytes)?)?)
+/// Downloads with `client`, if there is one and the cache has no sound file.
+pub fn find<P>(model: &Model<P>, client: Option<Client<'_>>) -> Result<(P, PathBuf), Missing> {
+    let dir = cache_directory().ok_or_else(|| Missing {
+        cause: "there is no home folder to keep the models in".into(),
+        remedy: "Set CACHE_DIRECTORY, or give a folder with --models DIR.".into(),
+    })?;
+    let (dir, title) = (dir.join(FOLDER), model.title);
+    let damage = match read_any(model, &dir) {
+        Ok(found) => return Ok(found),
+        Err(damage) => damage,
     };
-    match read() {
-        Ok(plan) => return Ok((plan, path)),
-        Err(error) if download == Download::Never => {
-            let why =
-                if path.exists() { error.to_string() } else { "is not downloaded yet".into() };
-            bail!(
-                "{} {why}\n  Run `diarized models`, or give a folder with --models DIR.",
-                path.display()
-            )
-        }
-        Err(error) if path.exists() => tracing::warn!("{} {error}", path.display()),
-        Err(_) => {}
-    }
+    let by_hand = model.sources[0].save_in(&dir);
+    let Some(client) = client else {
+        return Err(Missing {
+            cause: damage.unwrap_or_else(|| format!("{title} is not downloaded yet")),
+            remedy: format!("Run `diarized models` once a hub can be reached, or save {by_hand}"),
+        });
+    };
+    damage.inspect(|damage| warn!("{damage}"));
 
-    let unwritable = |error: io::Error| {
-        anyhow!(
-            "cannot save {} in {}: {error}\n  Name another cache with CACHE_DIRECTORY. {}",
-            model.safetensors,
-            dir.display(),
-            by_hand(&model.sources[0])
-        )
+    let unwritable = |error: io::Error| Missing {
+        cause: format!("{title} cannot be saved in {}: {error}", dir.display()),
+        remedy: "Name another cache with CACHE_DIRECTORY, or give a folder with --models DIR."
+            .into(),
     };
     let _lock = lock(&dir).map_err(unwritable)?;
     // Another process may have held the lock to download this very file.
-    if let Ok(plan) = read() {
-        return Ok((plan, path));
+    if let Ok(found) = read_any(model, &dir) {
+        return Ok(found);
     }
-    let (plan, checkpoint) = download_any(model, planner)?;
-    replace(&path, &checkpoint.to_safetensors()?).map_err(unwritable)?;
+    let (plan, checkpoint) = download_any(model, client).map_err(|causes| Missing {
+        cause: format!("{title} cannot be downloaded ({})", causes.join("; ")),
+        remedy: format!("Start again once a hub can be reached, or once you have saved {by_hand}"),
+    })?;
+    let path = dir.join(model.safetensors);
+    let bytes = checkpoint.to_safetensors().map_err(io::Error::other);
+    bytes.and_then(|bytes| replace(&path, &bytes)).map_err(unwritable)?;
     Ok((plan, path))
+}
+
+/// The cache's own file, or a published one that was saved there by hand. The error says what is
+/// wrong with the last of those that exists.
+fn read_any<P>(model: &Model<P>, dir: &Path) -> Result<(P, PathBuf), Option<String>> {
+    let mut damage = None;
+    for name in model.names() {
+        let path = dir.join(name);
+        let read = || -> anyhow::Result<P> {
+            let bytes = File::open(&path).and_then(read_bounded);
+            let bytes = bytes.map_err(|error| anyhow!("cannot be read: {error}"))?;
+            let source = model.source(name).filter(|_| name != model.safetensors);
+            Ok(verified(model, source, &bytes)?.0)
+        };
+        match path.exists().then(read) {
+            Some(Ok(plan)) => return Ok((plan, path)),
+            Some(Err(error)) => damage = Some(format!("{} {error}", path.display())),
+            None => {}
+        }
+    }
+    Err(damage)
+}
+
+/// The error reads on from the file's name.
+fn verified<P>(
+    model: &Model<P>,
+    source: Option<&Source>,
+    bytes: &[u8],
+) -> anyhow::Result<(P, Checkpoint)> {
+    source.map_or(Ok(()), |source| source.verify(bytes))?;
+    let checkpoint = Checkpoint::parse(bytes)?;
+    Ok((model.checked_plan(&checkpoint)?, checkpoint))
 }
 
 /// Held until the file is dropped or the process dies.
@@ -86,40 +111,28 @@ fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     written.inspect_err(|_| _ = fs::remove_file(&partial))
 }
 
-/// Falls back on the other sources, and reports the preferred one's failure if none works.
-fn download_any<T>(model: &Model, planner: Planner<'_, T>) -> anyhow::Result<(T, Checkpoint)> {
-    let attempt = |source: &Source| -> anyhow::Result<_> {
-        let bytes = hub::download(source)?;
-        let check = || -> anyhow::Result<_> {
-            let checkpoint = Checkpoint::parse(&bytes)?;
-            source.verify(&bytes)?;
-            Ok((planner(&checkpoint)?, checkpoint))
-        };
-        check().map_err(|error| anyhow!("what arrived {error}"))
-    };
-    let preferred = &model.sources[0];
-    attempt(preferred).or_else(|error| {
-        let mut others =
-            model.sources[1..].iter().filter(|source| !source.gated || hub::token().is_some());
-        let found = others.find_map(|source| {
-            attempt(source).inspect_err(|error| tracing::debug!("{}: {error}", source.name)).ok()
+/// Tries the sources in turn. The error has each different cause once.
+fn download_any<P>(model: &Model<P>, client: Client<'_>) -> Result<(P, Checkpoint), Vec<String>> {
+    let (mut causes, mut silent) = (Vec::new(), None);
+    for source in model.sources {
+        if silent == Some(source.hub) || source.gated && hub::token().is_none() {
+            continue;
+        }
+        let attempt = client.download(source).and_then(|bytes| {
+            verified(model, Some(source), &bytes).map_err(|error| anyhow!("what arrived {error}"))
         });
-        found.with_context(|| {
-            format!(
-                "cannot download {} from {}: {error}\n  Try again, or name a mirror with {}. {}",
-                preferred.name,
-                hub::shown_endpoint(preferred.hub),
-                preferred.hub.variable(),
-                by_hand(preferred)
-            )
-        })
-    })
-}
-
-fn by_hand(source: &Source) -> String {
-    format!(
-        "To use a folder instead, save {} as DIR/{} and give --models DIR.",
-        source.home(),
-        source.name
-    )
+        let error = match attempt {
+            Ok(found) => {
+                causes.iter().for_each(|cause| warn!("took another source, after {cause}"));
+                return Ok(found);
+            }
+            Err(error) => error,
+        };
+        silent = error.is::<NoAnswer>().then_some(source.hub);
+        let cause = format!("{}: {error}", hub::shown_endpoint(source.hub));
+        if !causes.contains(&cause) {
+            causes.push(cause);
+        }
+    }
+    Err(causes)
 }

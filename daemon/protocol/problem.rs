@@ -35,7 +35,8 @@ pub enum Code {
     TooLittleSpeech,
     /// More than one person speaks in the recording to enrol.
     SeveralSpeakers,
-    /// The voice to import was made by another embedder than the daemon's.
+    /// The voice to import was made by another embedder than the daemon's, or the daemon runs the
+    /// builtin one, which stores no voices.
     WrongEmbedder,
     /// The state directory cannot be read or written.
     Storage,
@@ -126,6 +127,8 @@ pub enum WarningCode {
     CaptureGap,
     /// What this socket asked for is not on disk yet.
     NotSaved,
+    /// The daemon runs the builtin embedder, which tells voices apart only roughly.
+    RoughLabels,
     /// Sent by a later release than this client.
     #[serde(other)]
     Unknown,

@@ -12,6 +12,7 @@ use super::upload::Uploads;
 use crate::{
     config::{Config, Token},
     metrics::Metrics,
+    models::Progress,
     protocol::{Code, Problem},
     stream::Streams,
     voices::Voices,
@@ -47,6 +48,7 @@ pub struct App {
     pub config: Config,
     pub metrics: Arc<Metrics>,
     pub phase: watch::Sender<Phase>,
+    pub download: Progress,
     /// Counts open sockets, so that a stopping daemon can wait for them to close.
     pub sockets: TaskTracker,
     pub voices: Arc<Voices>,
@@ -65,6 +67,7 @@ impl App {
             config,
             metrics: Arc::default(),
             phase: watch::Sender::new(Phase::Starting("loading the models")),
+            download: Progress::default(),
             sockets: TaskTracker::new(),
             token,
             started: Instant::now(),

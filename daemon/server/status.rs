@@ -17,7 +17,8 @@ use super::{
 };
 use crate::{
     engine::Engine,
-    protocol::Problem,
+    models::Download,
+    protocol::{Problem, Warning},
     stream::{self, Streams},
 };
 
@@ -30,6 +31,10 @@ pub(super) struct Status {
     ready: bool,
     /// Why it is not ready.
     reason: Option<String>,
+    /// The model that it is downloading, if any.
+    download: Option<Download>,
+    /// What holds for every stream.
+    warnings: Vec<Warning>,
     /// Null until it is ready.
     engine: Option<EngineStatus>,
     streams: Counts,
@@ -94,6 +99,8 @@ impl Status {
             version: env!("CARGO_PKG_VERSION"),
             uptime: app.started.elapsed().as_secs_f64(),
             ready: streams.is_ok(),
+            download: app.download.now(),
+            warnings: streams.iter().filter_map(|it| it.engine().device().rough.clone()).collect(),
             engine: streams.as_ref().ok().map(|streams| EngineStatus::of(app, streams.engine())),
             reason: streams.err().map(|problem| problem.message),
             streams: counts,
@@ -113,7 +120,7 @@ impl EngineStatus {
             precision: description.precision,
             fallback: engine.device().fallback.clone(),
             segmentation: "segmentation-3.0",
-            embedder: app.config.engine.embedder.name(),
+            embedder: engine.device().embedder.name(),
             capacity: engine.capacity().round(),
             usable: engine.usable().floor(),
             demand: engine.demand(),

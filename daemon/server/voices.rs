@@ -60,7 +60,7 @@ pub(super) async fn name_speaker(
     let stream = streams.get(&id)?;
     let named = Named { speaker, name: name.clone(), remembered: remember };
     if remember {
-        let voice = Voice::new(name.clone(), app.voices.embedder(), embedding(&stream, speaker)?);
+        let voice = Voice::new(name.clone(), app.voices.embedder()?, embedding(&stream, speaker)?);
         let stream = stream.clone();
         on_disk(&app, move |voices| {
             voices.put(voice)?;
@@ -126,7 +126,7 @@ pub(super) async fn put(
     _: Query<NoOptions>,
     body: Upload,
 ) -> Result<(StatusCode, Json<Entry>), Problem> {
-    let (engine, embedder) = (streams.engine(), app.voices.embedder());
+    let (engine, embedder) = (streams.engine(), app.voices.embedder()?);
     let voice = if is_json(&body.bytes) {
         let len = engine.device().description().embedding_len;
         Voice::import(&body.small_text()?, name, embedder, len)?

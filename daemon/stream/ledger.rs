@@ -17,7 +17,7 @@ use super::{
 use crate::{
     config::Limits,
     diarize::{Change, LEAD_IN, Millis, Roster, SpeakerId, Timeline, Tracker},
-    protocol::{EndReason, Event, Name, Options, Problem, Snapshot, Warning},
+    protocol::{EndReason, Event, Name, Options, Problem, Snapshot, Warning, WarningCode},
 };
 
 pub(super) struct Ledger {
@@ -222,7 +222,11 @@ impl Ledger {
 
     /// Adds a queue that begins with a snapshot, and returns its key.
     pub fn subscribe(&mut self, signals: Arc<Signals>) -> u64 {
-        let (queue, problem) = ([self.snapshot()].into(), self.halt.clone());
+        // This warning is older than any socket, so each is told.
+        let rough = self.warnings.iter().filter(|it| it.code == WarningCode::RoughLabels);
+        let rough = rough.map(|warning| Event::Warning(warning.clone()).into());
+        let queue = [self.snapshot()].into_iter().chain(rough).collect();
+        let problem = self.halt.clone();
         self.next_key += 1;
         self.outboxes.insert(
             self.next_key,

@@ -250,10 +250,11 @@ impl Streams {
         index: &mut Index,
         id: StreamId,
         source: Source,
-        ledger: Ledger,
+        mut ledger: Ledger,
         ring: Option<Arc<Ring>>,
     ) {
         let settings = self.settings(ledger.options, None);
+        ledger.warnings.extend(self.engine.device().rough.clone().filter(|_| ring.is_some()));
         let (stream, commands) = Stream::new(id, source, ledger);
         index.add(&stream);
         let Some(ring) = ring else { return index.retire(&stream, self.clock.now()) };
@@ -306,8 +307,9 @@ impl Streams {
             .ring()
             .ok_or_else(|| full(format!("{limit} streams are open (limits.streams)")))?;
 
-        let (stream, commands) =
-            Stream::new(request.id, request.source, Ledger::new(options, &self.limits));
+        let mut ledger = Ledger::new(options, &self.limits);
+        ledger.warnings.extend(self.engine.device().rough.clone());
+        let (stream, commands) = Stream::new(request.id, request.source, ledger);
         index.add(&stream);
         let mut task = Task::new(self.clone(), stream, ring, settings);
         let attached = task.connect(&request.options);

@@ -10,6 +10,7 @@ mod voice;
 
 use std::{sync::Arc, time::Duration};
 
+use kernels::Embedder;
 use parking_lot::{Mutex, RwLock};
 use tracing::warn;
 
@@ -22,6 +23,7 @@ pub use self::{
 use crate::{
     config::Config,
     diarize::Thresholds,
+    engine::Device,
     protocol::{Code, Name, Problem},
     stream::Recogniser,
 };
@@ -33,7 +35,8 @@ const REFRESH_EVERY: Duration = Duration::from_secs(1);
 pub struct Voices {
     /// The error is why there is no state directory.
     store: Result<Store, Problem>,
-    embedder: &'static str,
+    /// The one that is hoped for, until the engine has started.
+    embedder: RwLock<Embedder>,
     limit: usize,
     gallery: RwLock<Gallery>,
     /// Held while the gallery is brought in line with the file.
@@ -53,7 +56,7 @@ impl Voices {
     pub fn new(config: &Config) -> Self {
         Self {
             store: config.state.resolve().map(|directory| Store::new(&directory)).map_err(failed),
-            embedder: config.engine.embedder.name(),
+            embedder: RwLock::new(config.engine.embedder.preferred()),
             limit: config.limits.voices.get(),
             gallery: RwLock::default(),
             mirror: Mutex::default(),
@@ -61,13 +64,21 @@ impl Voices {
     }
 
     /// The embedder whose voices this daemon can make and recognise.
-    pub fn embedder(&self) -> &'static str {
-        self.embedder
+    pub fn embedder(&self) -> Result<&'static str, Problem> {
+        match *self.embedder.read() {
+            Embedder::Builtin => Err(Problem::new(
+                Code::WrongEmbedder,
+                "no voice is stored while the daemon runs the builtin embedder, which cannot \
+                 recognise people: the warning in /v1/status says how to get CAM++",
+            )),
+            embedder => Ok(embedder.name()),
+        }
     }
 
     /// By name.
     pub fn list(&self) -> Result<Vec<Entry>, Problem> {
-        self.store()?.list(self.embedder).map_err(failed)
+        let embedder = self.embedder.read().name();
+        self.store()?.list(embedder).map_err(failed)
     }
 
     /// The voice of that name, whichever embedder made it.
@@ -97,13 +108,13 @@ impl Voices {
     /// Reads the file again if it has changed. While it cannot be read nobody is recognised, as
     /// any of the voices may have been deleted.
     pub fn refresh(&self) {
-        let Ok(store) = &self.store else { return };
+        let (Ok(store), Ok(embedder)) = (&self.store, self.embedder()) else { return };
         let mut mirror = self.mirror.lock();
         let stamp = store.stamp();
         if stamp.is_some() && stamp == mirror.stamp {
             return;
         }
-        let read = store.gallery(self.embedder);
+        let read = store.gallery(embedder);
         if let (Err(error), false) = (&read, mirror.failing) {
             warn!("no voice will be recognised: {error:#}");
         }
@@ -121,10 +132,12 @@ impl Voices {
         }
     }
 
-    /// What streams ask for names, once the voices are read.
-    pub fn recogniser(self: &Arc<Self>, thresholds: &'static Thresholds) -> Arc<dyn Recogniser> {
+    /// What the streams on `device` ask for names, unless its embedder cannot recognise people.
+    pub fn recogniser(self: &Arc<Self>, device: &Device) -> Option<Arc<dyn Recogniser>> {
+        *self.embedder.write() = device.embedder;
+        self.embedder().ok()?;
         self.refresh();
-        Arc::new(Recognition { voices: self.clone(), thresholds })
+        Some(Arc::new(Recognition { voices: self.clone(), thresholds: device.thresholds() }))
     }
 
     fn store(&self) -> Result<&Store, Problem> {

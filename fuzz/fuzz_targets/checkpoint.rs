@@ -5,7 +5,7 @@
 use std::io::{Cursor, Write};
 
 use kernels::checkpoint::Checkpoint;
-use kernels::{Embedder, networks};
+use kernels::networks;
 use zip::ZipWriter;
 use zip::write::SimpleFileOptions;
 
@@ -18,7 +18,8 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
 fn read(file: &[u8]) {
     let Ok(checkpoint) = Checkpoint::parse(file) else { return };
     let _ = networks::segmentation(&checkpoint);
-    let _ = [Embedder::CamPlusPlus, Embedder::ResNet34].map(|embedder| embedder.plan(&checkpoint));
+    let _ = networks::campplus(&checkpoint);
+    let _ = networks::resnet34(&checkpoint, networks::LIVE_SPAN);
     let Ok(cached) = checkpoint.to_safetensors() else { return };
     let again = Checkpoint::parse(&cached).expect("the cache can be read");
     assert_eq!(again.to_safetensors().unwrap(), cached);

@@ -25,7 +25,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     };
     let networks = Arc::new(Networks {
         segmentation: segmentation(&Checkpoint::parse(&std::fs::read(weights)?)?)?,
-        embedder: resnet34(&seeded_resnet34(), BANK_FRAMES)?,
+        embedder: Some(resnet34(&seeded_resnet34(), BANK_FRAMES)?),
     });
     let samples = hound::WavReader::open(speech)?.into_samples::<i16>();
     let speech = samples

@@ -16,6 +16,9 @@ pub const PIECE_FRAMES: usize = 150;
 /// The most pieces that one window may give.
 pub const PIECES_PER_WINDOW: usize = 3;
 
+/// Why a back end panics if it is given pieces, and was opened for segmentation alone.
+pub(crate) const NO_EMBEDDER: &str = "the back end was opened without an embedder";
+
 /// One hop of one stream: new audio for its ring, and the window that ends with that audio.
 #[derive(Clone, Copy, Debug)]
 pub struct Window<'a> {
@@ -48,7 +51,7 @@ pub struct Description {
     pub name: String,
     /// `fp32` or `fp16`.
     pub precision: &'static str,
-    /// Numbers in an embedding.
+    /// Numbers in an embedding; 0 without an embedder.
     pub embedding_len: usize,
 }
 

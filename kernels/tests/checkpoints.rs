@@ -94,11 +94,11 @@ fn a_plan_is_refused_weights_that_do_not_fit() {
 }
 
 #[test]
-fn the_onnx_export_segments_exactly_as_the_pytorch_checkpoint() {
+fn the_form_of_speakrs_segments_exactly_as_the_pytorch_checkpoint() {
     let export = onnx_export::onnx_export(
         &Checkpoint::parse(&common::cached(common::SEGMENTATION)).unwrap(),
     );
-    // speakrs, whose file users download, finds the call's speech with exactly these bytes.
+    // speakrs, whose file is the second choice, finds the call's speech with exactly these bytes.
     // If they must change, check them again with `benches/peers/speakrs_peer.py --check FILE`.
     let path = concat!(env!("CARGO_TARGET_TMPDIR"), "/segmentation-3.0.safetensors");
     std::fs::write(path, &export).unwrap();

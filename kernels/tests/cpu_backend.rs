@@ -7,7 +7,9 @@ use kernels::networks::{resnet34, seeded_resnet34};
 use kernels::{Backend, CLASSES, FRAMES, Networks, Piece, RING, WINDOW, Window, Worker, cpu};
 
 fn worker(embedder: kernels::plan::EmbedderPlan) -> Box<dyn Worker> {
-    cpu::open(Networks { segmentation: segmentation(), embedder }.into(), 2).worker().unwrap()
+    cpu::open(Networks { segmentation: segmentation(), embedder: Some(embedder) }.into(), 2)
+        .worker()
+        .unwrap()
 }
 
 #[test]

@@ -98,7 +98,7 @@ fn each_layer_of_resnet34_matches() {
 #[test]
 fn results_match_with_every_instruction_set() {
     let (call, networks) =
-        (call(), Networks { segmentation: segmentation(), embedder: campplus() });
+        (call(), Networks { segmentation: segmentation(), embedder: Some(campplus()) });
     let log_probs = reference(include_str!("reference/segmentation.json"));
     let embeddings = reference(include_str!("reference/campplus.json"));
     for set in Instructions::available() {
@@ -124,8 +124,10 @@ fn resnet34_matches_for_three_masks_at_any_span() {
     for (span, set) in
         long.into_iter().chain(Instructions::available().into_iter().map(|set| (57, set)))
     {
-        let networks =
-            Networks { segmentation: segmentation(), embedder: resnet34(&weights, span).unwrap() };
+        let networks = Networks {
+            segmentation: segmentation(),
+            embedder: Some(resnet34(&weights, span).unwrap()),
+        };
         let mut worker = Cpu::new(&networks, 1, set).worker().unwrap();
         worker.segment(&[first_window(0, &call[TALK])]).unwrap();
         let got =

@@ -54,6 +54,19 @@ fn streams_that_share_batches_get_the_cpus_labels_with_the_driver_alone() {
 }
 
 #[test]
+fn the_builtin_embedder_gives_the_cpus_labels_beside_a_gpu_that_only_segments() {
+    if !has_gpu() {
+        return;
+    }
+    let [on_cpu, on_gpu] = ["cpu", "cuda"].map(|device| {
+        let flags = ["--embedder=builtin", "--precision=fp32", "--device", device];
+        let daemon = Daemon::with("", |command| command.args(flags));
+        final_turns(&daemon.label("a/audio", &s16le(&call(0.0..30.0))))
+    });
+    assert!(der(&on_cpu, &on_gpu) <= 1.0, "{on_gpu:?} against {on_cpu:?}");
+}
+
+#[test]
 fn a_gpu_that_is_not_there_or_too_small_is_an_error() {
     if !has_gpu() {
         return;

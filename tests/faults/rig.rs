@@ -90,7 +90,7 @@ impl Rig {
         let service = runtime.block_on(async { Service::bind(config, None) }).unwrap();
         let (address, (_stop, stopped)) =
             (service.address().unwrap().to_string(), oneshot::channel());
-        let open = |config: &Config| {
+        let open = |config: &Config, _: &_| {
             let mut device = cpu(config.limits.streams.get());
             device.backend = Arc::new(Wrapped(device.backend, Arc::new(Mutex::new(script))));
             Ok(device)

@@ -5,7 +5,7 @@
 use std::{collections::HashMap, sync::Arc};
 
 use diarized::diarize::{Activity, Change, Observation, Samples, Settings, Tracker, select_pieces};
-use kernels::{Backend, Embedder, Piece, WINDOW, Window, Worker};
+use kernels::{Backend, Piece, WINDOW, Window, Worker};
 
 use crate::harness::*;
 
@@ -24,9 +24,9 @@ pub struct Replay {
 
 impl Replay {
     pub fn new() -> Self {
-        let networks = diarized::models::load(Some(&fetched("models")), Embedder::CamPlusPlus);
+        let models = diarized::models::load_offline(Some(&fetched("models")), Default::default());
         Self {
-            worker: kernels::cpu::open(Arc::new(networks.unwrap()), 1).worker().unwrap(),
+            worker: kernels::cpu::open(Arc::new(models.unwrap().networks), 1).worker().unwrap(),
             tracker: Tracker::new(Settings::default()),
             sounds: Vec::new(),
             played: Vec::new(),

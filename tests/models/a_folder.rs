@@ -13,15 +13,15 @@ fn a_missing_cut_off_or_wrong_file_is_named() {
     let dir = home.path().join("my models");
     let mut command = models(&hub.url, home.path());
     command.arg("--models").arg(&dir);
-    assert_says(&fails(&mut command), &["my models does not exist", EXPORT_PATH]);
+    assert_says(&fails(&mut command), &["my models does not exist", SEGMENTATION_PATH]);
 
     fs::write(&dir, "").unwrap();
     assert_says(&fails(&mut command), &["my models is a file"]);
     fs::remove_file(&dir).unwrap();
 
     fs::create_dir(&dir).unwrap();
-    fs::write(dir.join("segmentation-3.0.safetensors"), &*EXPORT).unwrap();
-    assert_says(&fails(&mut command), &["has no campplus_cn_en_common.pt", CAMPPLUS_PATH]);
+    fs::write(dir.join("segmentation-3.0.onnx"), &*SEGMENTATION_ONNX).unwrap();
+    assert_says(&fails(&mut command), &["has no 3dspeaker_speech_campplus", CAMPPLUS_ONNX_PATH]);
 
     let other_weights = kernels::checkpoint::Checkpoint::parse(&CAMPPLUS).map(|mut weights| {
         weights.insert("head.bn1.bias", &[32], vec![0.0; 32]);

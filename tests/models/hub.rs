@@ -7,20 +7,21 @@ use std::process::Command;
 use std::sync::{Arc, LazyLock, Mutex};
 use std::{fs, thread};
 
-use kernels::checkpoint::Checkpoint;
-
-use super::onnx_export::onnx_export;
 use crate::harness::{diarized, fetched};
 
-pub const EXPORT_PATH: &str = "/avencera/speakrs-models/resolve/67f963b6a1d94fcd4678948237b3cc8bd69bf1d8/segmentation-3.0.safetensors";
+pub const SEGMENTATION_PATH: &str = "/onnx-community/pyannote-segmentation-3.0/resolve/733a93b6473d019a773298e08cefa686894b1854/onnx/model.onnx";
+pub const SPEAKRS_PATH: &str = "/avencera/speakrs-models/resolve/67f963b6a1d94fcd4678948237b3cc8bd69bf1d8/segmentation-3.0.safetensors";
 pub const GATED_PATH: &str =
     "/pyannote/segmentation-3.0/resolve/e66f3d3b9eb0873085418a7b813d3b369bf160bb/pytorch_model.bin";
+pub const CAMPPLUS_ONNX_PATH: &str = "/csukuangfj/speaker-embedding-models/resolve/0743f301363dec56491a490f6d6cbc9d67f9a3bf/3dspeaker_speech_campplus_sv_zh_en_16k-common_advanced.onnx";
 pub const CAMPPLUS_PATH: &str = "/models/iic/speech_campplus_sv_zh_en_16k-common_advanced/resolve/v1.0.0/campplus_cn_en_common.pt";
 
 pub static SEGMENTATION: LazyLock<Vec<u8>> =
     LazyLock::new(|| fs::read(fetched("models/segmentation-3.0/pytorch_model.bin")).unwrap());
-pub static EXPORT: LazyLock<Vec<u8>> =
-    LazyLock::new(|| onnx_export(&Checkpoint::parse(&SEGMENTATION).unwrap()));
+pub static SEGMENTATION_ONNX: LazyLock<Vec<u8>> =
+    LazyLock::new(|| fs::read(fetched("onnx/segmentation-3.0.onnx")).unwrap());
+pub static CAMPPLUS_ONNX: LazyLock<Vec<u8>> =
+    LazyLock::new(|| fs::read(fetched("onnx/campplus-published.onnx")).unwrap());
 pub static CAMPPLUS: LazyLock<Vec<u8>> =
     LazyLock::new(|| fs::read(fetched("models/campplus_cn_en_common.pt")).unwrap());
 
@@ -87,18 +88,27 @@ pub fn response(status: &str, body: &[u8]) -> Vec<u8> {
 /// What working hubs answer.
 pub fn published(path: &str) -> Vec<u8> {
     match path {
-        EXPORT_PATH => response("200 OK", &EXPORT),
+        SEGMENTATION_PATH => response("200 OK", &SEGMENTATION_ONNX),
+        CAMPPLUS_ONNX_PATH => response("200 OK", &CAMPPLUS_ONNX),
         GATED_PATH => response("200 OK", &SEGMENTATION),
         CAMPPLUS_PATH => response("200 OK", &CAMPPLUS),
         _ => response("404 Not Found", b""),
     }
 }
 
-/// `diarized models` with both hubs at `url`, and no other way out.
+/// Has a command use the cache of `home`, with both hubs at `url` and no other way out.
+pub fn downloading<'a>(command: &'a mut Command, url: &str, home: &Path) -> &'a mut Command {
+    let ours = command.get_envs().filter(|(name, _)| *name != "DIARIZED_MODELS");
+    let ours =
+        Vec::from_iter(ours.filter_map(|(name, value)| Some((name.to_owned(), value?.to_owned()))));
+    command.env_clear().envs(ours).env("HOME", home);
+    command.env("HF_ENDPOINT", url).env("MODELSCOPE_ENDPOINT", url)
+}
+
+/// `diarized models`, likewise.
 pub fn models(url: &str, home: &Path) -> Command {
     let mut command = diarized();
-    command.env_clear().env("HOME", home).env("HF_ENDPOINT", url).env("MODELSCOPE_ENDPOINT", url);
-    command.arg("models");
+    downloading(&mut command, url, home).arg("models");
     command
 }
 

@@ -6,6 +6,8 @@
  * @property {number} uptime
  * @property {boolean} ready
  * @property {string | null} reason
+ * @property {Download | null} download
+ * @property {Warning[]} warnings
  * @property {Engine | null} engine
  * @property {{ live: number, waiting: number, ended: number, limit: number }} streams
  * @property {number} lag
@@ -36,7 +38,7 @@
  * @property {number} lag
  * @property {number | null} level
  * @property {{ speaker: string, name: string | null, speaking: boolean }[]} speakers
- * @property {{ code: string, message: string }[]} warnings
+ * @property {Warning[]} warnings
  */
 
 /**
@@ -47,6 +49,8 @@
  * @property {number | null} level_db
  */
 
+/** @typedef {{ file: string, received: number, total: number | null }} Download */
+/** @typedef {{ code: string, message: string }} Warning */
 /** @typedef {{ encoding: string, sample_rate: number, channels: number, latency: number }} Options */
 /** @typedef {{ speaker: string, start: number, end: number }} Turn */
 /** @typedef {{ name: string, embedder: string, stored_at: number, usable: boolean }} Voice */

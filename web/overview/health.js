@@ -12,6 +12,7 @@ import { sparkline } from "./sparkline.js";
 const HOPS_A_SECOND = 2;
 
 const EMBEDDERS = new Map([
+  ["builtin", "the builtin embedder"],
   ["campplus", "CAM++"],
   ["resnet34", "ResNet34"],
 ]);

@@ -20,6 +20,7 @@ export function header(monitor) {
     if (monitor.link === "connecting") state.update(["wait", "Connecting"]);
     else if (monitor.link === "away") state.update(["wait", "Reconnecting"]);
     else if (monitor.link === "locked") state.update(["over", "Locked"]);
+    else if (monitor.status?.download) state.update(["wait", "Downloading"]);
     else state.update(monitor.ready ? ["good", "Ready"] : ["bad", "Not ready"]);
   }
   monitor.addEventListener("change", update);

@@ -18,8 +18,10 @@ const ENDINGS = new Map([
  * @param {string | null} stream.failure
  */
 export function remarks({ conversation, report, gone, blocked, failure }) {
+  // The page's banner has that one.
+  const warnings = report?.warnings.filter(({ code }) => code !== "rough_labels") ?? [];
   /** @type {Notice[]} */
-  const found = report ? troubles(report) : [];
+  const found = report ? troubles({ ...report, warnings }) : [];
   if (failure) found.unshift({ tone: "error", title: "That failed", text: failure });
   if (blocked) {
     const text =

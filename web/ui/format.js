@@ -40,13 +40,19 @@ export const number = (value) => GROUPED.format(value);
  */
 export const count = (amount, noun) => `${number(amount)} ${noun}${amount === 1 ? "" : "s"}`;
 
+/** @param {number} bytes */
+export const megabytes = (bytes) => (bytes / 1e6).toFixed(1);
+
+/** @param {string} text */
+export const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+
 /**
  * A message or an error, with a capital and a full stop.
  * @param {unknown} cause
  */
 export function sentence(cause) {
   const text = cause instanceof Error ? cause.message : String(cause);
-  return text.charAt(0).toUpperCase() + text.slice(1) + (/[.?!]$/.test(text) ? "" : ".");
+  return capitalised(text) + (/[.?!]$/.test(text) ? "" : ".");
 }
 
 /**

@@ -1,8 +1,14 @@
-import { h, keyedList } from "./dom.js";
+import { h, keyedList, set } from "./dom.js";
 import { icon } from "./icons.js";
 import { prose } from "./prose.js";
 
-/** @typedef {{ tone: "info" | "warning" | "error", title: string, text: string }} Notice */
+/**
+ * @typedef {object} Notice
+ * @property {"info" | "warning" | "error"} tone
+ * @property {string} title
+ * @property {string} text
+ * @property {number | null} [progress] For a bar: the part that is done, or null if that is unknown.
+ */
 
 /** A stack of notices, which a screen reader announces as they come. */
 export function notices() {
@@ -11,18 +17,21 @@ export function notices() {
 }
 
 /** @param {Notice} first */
-function notice({ tone, title }) {
-  const detail = h("span");
+function notice({ tone, title, progress: first }) {
+  const bar = first === undefined ? [] : [h("progress", { "aria-label": title })];
+  // A count that changes every second is left to the bar, or it would be read out each time.
+  const detail = h("span", { "aria-live": bar.length > 0 && "off" });
   let shown = "";
   return {
     element: h(
       "div",
       { class: `notice ${tone}` },
       icon(tone === "info" ? "info" : "warning"),
-      h("p", {}, h("strong", {}, title), " ", detail),
+      h("p", {}, h("strong", {}, title), " ", detail, ...bar),
     ),
     /** @param {Notice} now */
-    update({ text }) {
+    update({ text, progress = null }) {
+      bar.forEach((each) => set(each, { value: progress }));
       if (text !== shown) detail.replaceChildren(...prose(text));
       shown = text;
     },

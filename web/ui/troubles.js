@@ -13,6 +13,7 @@ const TITLES = new Map([
   ["capture_gap", "Gap in the audio"],
   ["no_signal", "No signal"],
   ["not_saved", "Not saved"],
+  ["rough_labels", "Rough labels"],
   ["wrong_rate", "Wrong rate"],
 ]);
 

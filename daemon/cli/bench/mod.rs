@@ -107,7 +107,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let device = streams.engine().device();
     let report = Report {
         device: device.description().clone(),
-        embedder: config.engine.embedder.name(),
+        embedder: device.embedder.name(),
         rounds,
         hops_per_second,
         live_streams: (hops_per_second * hop.seconds()) as u64,

@@ -24,15 +24,11 @@ const SIGXFSZ: i32 = 25;
 impl Streams {
     /// Restores the saved streams, and saves all streams from now on. If the store cannot be used,
     /// that is put off until it can: labels matter more. It must come before any stream begins.
-    pub async fn restore(
-        self: &Arc<Self>,
-        state: &config::State,
-        embedder: kernels::Embedder,
-    ) -> anyhow::Result<()> {
+    pub async fn restore(self: &Arc<Self>, state: &config::State) -> anyhow::Result<()> {
         // With a handler, a write past `ulimit -f` fails as on a full disk, and kills nobody.
         let _ = signal(SignalKind::from_raw(SIGXFSZ));
         let len = self.engine.device().description().embedding_len;
-        let embedder = Embedder { name: embedder.name(), len };
+        let embedder = Embedder { name: self.engine.device().embedder.name(), len };
         let file = File::new(state.clone(), embedder, self.limits.ended_seconds.get());
         if !state.save_streams {
             // Nothing would ever expire what a daemon left before saving was turned off.

@@ -1,5 +1,6 @@
-//! Named tensors, read from a PyTorch checkpoint or a safetensors file.
+//! Named tensors, read from a PyTorch checkpoint, a safetensors file or an ONNX file.
 
+pub(crate) mod onnx;
 mod pickle;
 mod torch;
 
@@ -19,7 +20,7 @@ const CHECKSUM_KEY: &str = "diarized_crc32";
 pub enum Error {
     #[error("is cut off or damaged ({0})")]
     Damaged(String),
-    #[error("is neither a PyTorch checkpoint nor a safetensors file")]
+    #[error("is neither a PyTorch checkpoint nor a safetensors or ONNX file")]
     UnknownFormat,
     #[error("is only a Git LFS pointer to the real file")]
     LfsPointer,
@@ -35,6 +36,8 @@ pub enum Error {
     Count { prefix: String, found: usize, wanted: usize },
     #[error("has a NaN or an infinity in {0:?}")]
     NotFinite(String),
+    #[error("holds other weights than the published ones: the network's results differ")]
+    OtherWeights,
 }
 
 impl Error {
@@ -55,13 +58,15 @@ struct Tensor {
 pub struct Checkpoint(BTreeMap<String, Tensor>);
 
 impl Checkpoint {
-    /// Reads either format. Nothing in the file is run.
+    /// Reads any of the formats. Nothing in the file is run.
     pub fn parse(bytes: &[u8]) -> Result<Self, Error> {
         match bytes {
             _ if bytes.len() > MAX_BYTES => Err(Error::TooLarge),
             [b'P', b'K', 3, 4, ..] => torch::parse(bytes),
             // The length of a JSON header, then the header.
             [_, _, _, _, 0, 0, 0, 0, b'{', ..] => Self::from_safetensors(bytes),
+            // The first field of an ONNX model: the version of its format.
+            [8, 1..=127, ..] => onnx::parse(bytes),
             [] => Err(Error::damaged("it is empty")),
             _ if bytes.starts_with(b"version https://git-lfs") => Err(Error::LfsPointer),
             _ => Err(Error::UnknownFormat),

@@ -18,11 +18,21 @@ use program::{Program, Workspace};
 pub use vector::Instructions;
 
 use crate::plan::{self, Feed, MASK_STRIDE, Plan};
-use crate::{Backend, Description, Fault, Networks, Piece, RING, WINDOW, Window, Worker};
+use crate::{
+    Backend, Description, Fault, NO_EMBEDDER, Networks, Piece, RING, WINDOW, Window, Worker,
+};
 
 /// Opens the back end with the fastest instructions that this CPU has.
 pub fn open(networks: Arc<Networks>, rings: usize) -> Cpu {
     Cpu::new(&networks, rings, Instructions::best())
+}
+
+/// Runs a plan once, and returns its result.
+pub fn run(plan: &Plan, input: &[f32]) -> Vec<f32> {
+    let program = Program::new(plan, Instructions::best());
+    let mut workspace = program.workspace();
+    program.run_trunk(&mut workspace, input);
+    program.run_head(&mut workspace, None).into()
 }
 
 /// Runs a plan once, and returns all its buffers: each step's output is a view of one.
@@ -40,9 +50,7 @@ pub struct Cpu(Arc<Shared>);
 struct Shared {
     description: Description,
     segmentation: Program,
-    embedder: Program,
-    bank: Bank,
-    feed: Feed,
+    embedder: Option<(Program, Bank, Feed)>,
     /// A ring takes no memory until a stream uses it.
     rings: Vec<Mutex<Vec<f32>>>,
 }
@@ -50,18 +58,19 @@ struct Shared {
 impl Cpu {
     /// Opens the back end with chosen instructions.
     pub fn new(networks: &Networks, rings: usize, instructions: Instructions) -> Self {
-        let embedder = &networks.embedder;
+        let embedder = networks.embedder.as_ref();
+        let last_step = embedder.and_then(|embedder| embedder.plan.steps.last());
         Self(Arc::new(Shared {
             description: Description {
                 device: "cpu".into(),
                 name: instructions.name.into(),
                 precision: "fp32",
-                embedding_len: embedder.plan.steps.last().map_or(0, |step| step.output.channels),
+                embedding_len: last_step.map_or(0, |step| step.output.channels),
             },
             segmentation: Program::new(&networks.segmentation, instructions),
-            embedder: Program::new(&embedder.plan, instructions),
-            bank: Bank::new(embedder),
-            feed: embedder.feed,
+            embedder: embedder.map(|embedder| {
+                (Program::new(&embedder.plan, instructions), Bank::new(embedder), embedder.feed)
+            }),
             rings: (0..rings).map(|_| Mutex::default()).collect(),
         }))
     }
@@ -80,7 +89,7 @@ impl Backend for Cpu {
         Ok(Box::new(CpuWorker {
             shared: Arc::clone(&self.0),
             segmentation: self.0.segmentation.workspace(),
-            embedder: self.0.embedder.workspace(),
+            embedder: self.0.embedder.as_ref().map(|(program, ..)| program.workspace()),
             windows: Vec::new(),
             results: Vec::new(),
         }))
@@ -90,7 +99,7 @@ impl Backend for Cpu {
 struct CpuWorker {
     shared: Arc<Shared>,
     segmentation: Workspace,
-    embedder: Workspace,
+    embedder: Option<Workspace>,
     /// The samples of the windows that were segmented last.
     windows: Vec<f32>,
     results: Vec<f32>,
@@ -116,13 +125,14 @@ impl Worker for CpuWorker {
     }
 
     fn embed(&mut self, pieces: &[Piece<'_>]) -> Result<&[f32], Fault> {
-        let Shared { embedder, bank, feed, .. } = &*self.shared;
+        let ((embedder, bank, feed), workspace) =
+            self.shared.embedder.as_ref().zip(self.embedder.as_mut()).expect(NO_EMBEDDER);
         self.results.clear();
         let mut trunk_of = None;
         for piece in pieces {
             if *feed == Feed::Piece || trunk_of != Some(piece.window) {
                 let samples = &self.windows[piece.window * WINDOW..][..WINDOW];
-                embedder.run_trunk(&mut self.embedder, &bank.input(samples, piece.frames));
+                embedder.run_trunk(workspace, &bank.input(samples, piece.frames));
                 trunk_of = Some(piece.window);
             }
             let mask = match *feed {
@@ -133,7 +143,7 @@ impl Worker for CpuWorker {
                     Some(weights)
                 }
             };
-            self.results.extend(embedder.run_head(&mut self.embedder, mask.as_deref()));
+            self.results.extend(embedder.run_head(workspace, mask.as_deref()));
         }
         Ok(&self.results)
     }

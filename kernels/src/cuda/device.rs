@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::driver::{Context, Function, Memory, Module};
 use super::mode::Mode;
 use super::program::{Program, Stage};
+use super::runner::Which;
 use super::{Gpu, OpenError, Options, gpus, lower, ptx, worker};
 use crate::plan::Feed;
 use crate::{Fault, Networks, RING};
@@ -22,7 +23,7 @@ pub struct Device {
     pub mode: Mode,
     pub context: Arc<Context>,
     pub segmentation: Network,
-    pub embedder: Network,
+    pub embedder: Option<Network>,
     pub feed: Feed,
     pub workers: usize,
     /// The two networks run in turn, in the same workspace.
@@ -55,21 +56,22 @@ pub struct Sizes {
 }
 
 impl Sizes {
-    pub fn new(rings: usize, segmentation: &Program, embedder: &Program) -> Self {
+    pub fn new(rings: usize, segmentation: &Program, embedder: Option<&Program>) -> Self {
         let windows = rings.div_ceil(2).next_power_of_two().clamp(FEWEST_WINDOWS, MOST_WINDOWS);
         let segmentation_bytes = windows * segmentation.workspace_bytes_per_item;
         // A batch has a little over one piece a window, and what does not fit takes a second round.
-        let affordable = 2 * segmentation_bytes / embedder.workspace_bytes_per_item;
-        let embedder_items =
-            1 << affordable.min(2 * windows).min(embedder.most_items()).max(1).ilog2();
+        let (embedder_items, embedder_bytes) = embedder.map_or((0, 0), |embedder| {
+            let affordable = 2 * segmentation_bytes / embedder.workspace_bytes_per_item;
+            let items = 1 << affordable.min(2 * windows).min(embedder.most_items()).max(1).ilog2();
+            (items, items * embedder.workspace_bytes_per_item)
+        });
         Self {
             windows,
             embedder_items,
             // One worker computes while another copies. Under a full load, a third fills the
             // multiprocessors that the others' LSTMs leave idle.
             workers: if windows == MOST_WINDOWS { 3 } else { 2 },
-            workspace_bytes: segmentation_bytes
-                .max(embedder_items * embedder.workspace_bytes_per_item),
+            workspace_bytes: segmentation_bytes.max(embedder_bytes),
         }
     }
 }
@@ -83,8 +85,10 @@ impl Device {
         let mode = Mode::choose(&gpu, options.precision, options.tier)?;
         let (segmentation, segmentation_weights) =
             lower::segmentation(&networks.segmentation, mode);
-        let (embedder, embedder_weights) = lower::embedder(&networks.embedder, mode);
-        let sizes = Sizes::new(options.rings, &segmentation, &embedder);
+        let (embedder, embedder_weights) =
+            networks.embedder.as_ref().map(|embedder| lower::embedder(embedder, mode)).unzip();
+        let embedder_weights = embedder_weights.unwrap_or_default();
+        let sizes = Sizes::new(options.rings, &segmentation, embedder.as_ref());
 
         let context = Context::new(ordinal)?;
         let ring_bytes = options.rings.max(1).saturating_mul(4 * RING);
@@ -107,8 +111,10 @@ impl Device {
         };
         let mut device = Self {
             segmentation: network(segmentation, &segmentation_weights, sizes.windows)?,
-            embedder: network(embedder, &embedder_weights, sizes.embedder_items)?,
-            feed: networks.embedder.feed,
+            embedder: embedder
+                .map(|embedder| network(embedder, &embedder_weights, sizes.embedder_items))
+                .transpose()?,
+            feed: networks.embedder.as_ref().map_or(Feed::Piece, |embedder| embedder.feed),
             workers: sizes.workers,
             workspace_bytes: sizes.workspace_bytes,
             functions: HashMap::new(),
@@ -141,8 +147,17 @@ impl Device {
         self.functions[kernel]
     }
 
-    /// The stages of both networks.
+    /// Those that are loaded.
+    pub fn networks(&self) -> impl Iterator<Item = Which> + use<> {
+        [Which::Segmentation].into_iter().chain(self.embedder.as_ref().map(|_| Which::Embedder))
+    }
+
+    pub fn embedding_len(&self) -> usize {
+        self.embedder.as_ref().map_or(0, |embedder| embedder.program.result.shape.numbers())
+    }
+
+    /// The stages of all networks.
     pub fn stages(&self) -> impl Iterator<Item = &Stage> {
-        self.segmentation.program.stages.iter().chain(&self.embedder.program.stages)
+        self.networks().flat_map(|which| &which.of(self).program.stages)
     }
 }

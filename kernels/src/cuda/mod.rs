@@ -71,7 +71,7 @@ pub fn open(networks: Arc<Networks>, options: Options) -> Result<Cuda, OpenError
         device: format!("cuda:{}", options.ordinal),
         name: device.gpu.name.clone(),
         precision: device.mode.precision().name(),
-        embedding_len: device.embedder.program.result.shape.numbers(),
+        embedding_len: device.embedding_len(),
     };
     let choices = Choices::load(&device.gpu.name, device.mode, options.tuning.as_deref());
     Ok(Cuda { description, device: Arc::new(device), rings: Arc::new(rings), choices })

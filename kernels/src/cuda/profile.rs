@@ -7,7 +7,6 @@ use super::device::Device;
 use super::driver::{Launch, Memory, Stream};
 use super::mode::Mode;
 use super::probe::{self, REPEATS};
-use super::runner::Which;
 use crate::Fault;
 
 /// Copied from one half to the other, and several times any GPU's cache.
@@ -47,7 +46,7 @@ impl Cuda {
         let (device, windows) = (&self.device, windows.clamp(1, self.max_windows()));
         let mut worker = probe::worker(device, windows, &self.choices)?;
         let mut sections = Vec::new();
-        for which in Which::BOTH {
+        for which in device.networks() {
             let items = windows.min(which.of(device).max_items);
             probe::run(&mut worker, device.feed, which, items)?;
             let timed =

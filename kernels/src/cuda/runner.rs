@@ -6,7 +6,7 @@ use super::device::{Device, Network};
 use super::driver::{Graph, Launch, Memory, Pinned, Stream};
 use super::program::{Addresses, COUNT_WORDS, Program, SOURCE_WORDS};
 use super::tuning::Choices;
-use crate::Fault;
+use crate::{Fault, NO_EMBEDDER};
 
 /// Which of the two networks.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -16,8 +16,6 @@ pub enum Which {
 }
 
 impl Which {
-    pub const BOTH: [Self; 2] = [Self::Segmentation, Self::Embedder];
-
     pub fn name(self) -> &'static str {
         match self {
             Self::Segmentation => "segmentation",
@@ -28,7 +26,7 @@ impl Which {
     pub fn of(self, device: &Device) -> &Network {
         match self {
             Self::Segmentation => &device.segmentation,
-            Self::Embedder => &device.embedder,
+            Self::Embedder => device.embedder.as_ref().expect(NO_EMBEDDER),
         }
     }
 }
@@ -56,20 +54,20 @@ impl Runner {
     pub fn new(device: &Arc<Device>, rings: Arc<Memory>, choices: &Choices) -> Result<Self, Fault> {
         let context = &device.context;
         context.enter()?;
-        let [a, b] =
-            Which::BOTH.map(|which| which.of(device).program.job_words(which.of(device).max_items));
+        let networks = device.networks().map(|which| which.of(device));
+        let job_words = networks.map(|it| it.program.job_words(it.max_items)).fold(0, usize::max);
         let mut runner = Self {
             graphs: Default::default(),
             stream: Stream::new(context)?,
             workspace: Memory::new(context, device.workspace_bytes)?,
             rings,
-            job: Pinned::new(context, a.max(b))?,
+            job: Pinned::new(context, job_words)?,
             last: None,
-            job_on_device: Memory::new(context, 4 * a.max(b))?,
+            job_on_device: Memory::new(context, 4 * job_words)?,
             choices: choices.clone(),
             device: Arc::clone(device),
         };
-        for which in Which::BOTH {
+        for which in device.networks() {
             let graphs = which
                 .of(device)
                 .classes()

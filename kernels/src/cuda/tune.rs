@@ -41,11 +41,12 @@ impl Cuda {
         let device = &self.device;
         let Mode::Fast(tier) = device.mode else { return Ok(None) };
         let mut oracle = cpu::open(Arc::clone(networks), 1).worker()?;
-        let [a, b] = Which::BOTH.map(|which| probe::run(&mut *oracle, device.feed, which, 1));
-        let expected = [a?, b?];
+        let expected =
+            device.networks().map(|which| probe::run(&mut *oracle, device.feed, which, 1));
+        let expected = expected.collect::<Result<Vec<_>, _>>()?;
 
-        let batches = Which::BOTH
-            .into_iter()
+        let batches = device
+            .networks()
             .flat_map(|which| which.of(device).classes().map(move |class| (which, class)));
         let mut batches: Vec<_> =
             batches.map(|(which, class)| (which, class, Timings::new())).collect();

@@ -57,12 +57,12 @@ impl CudaWorker {
             shared_bytes: 0,
             parameters: cast_slice(&pointers).into(),
         };
-        let embeddings = PIECES_PER_WINDOW * device.embedder.program.result.shape.numbers();
+        let embeddings = PIECES_PER_WINDOW * device.embedding_len();
         Ok(Self {
             upload: Pinned::new(context, upload_words(max_windows))?,
             results: Pinned::new(context, max_windows * embeddings.max(FRAMES * CLASSES))?,
             windows: Vec::with_capacity(max_windows),
-            items: Vec::with_capacity(device.embedder.max_items),
+            items: Vec::new(),
             last_batch: Instant::now(),
             runner,
             upload_on_device,
@@ -164,9 +164,10 @@ impl Worker for CudaWorker {
     }
 
     fn embed(&mut self, pieces: &[Piece<'_>]) -> Result<&[f32], Fault> {
-        let Device { feed, ref embedder, ref context, .. } = *self.runner.device;
-        let (max_items, len) = (embedder.max_items, embedder.program.result.shape.numbers());
-        context.enter()?;
+        let device = &self.runner.device;
+        let (feed, len) = (device.feed, device.embedding_len());
+        let max_items = Which::Embedder.of(device).max_items;
+        device.context.enter()?;
         let mut done = 0;
         while done < pieces.len() {
             self.items.clear();

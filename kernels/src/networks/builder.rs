@@ -5,7 +5,7 @@ use crate::checkpoint::Error;
 use crate::plan::{Activation, Affine, Axis, Conv, Op, Plan, Shape, Step, View};
 
 /// PyTorch's default, which all three networks were trained with.
-const BATCH_NORM_EPSILON: f32 = 1e-5;
+pub const BATCH_NORM_EPSILON: f32 = 1e-5;
 
 /// Gives the tensor of a name and shape.
 pub type Source<'a> = &'a mut dyn FnMut(&str, &[usize]) -> Result<Vec<f32>, Error>;
@@ -67,8 +67,8 @@ impl<'a> Builder<'a> {
     }
 
     pub fn conv_with_bias(&mut self, module: &str, shape: &[usize]) -> Result<Conv, Error> {
-        let bias = self.tensor(&format!("{module}.bias"), &shape[..1])?;
-        Ok(Conv { bias, ..self.conv(module, shape)? })
+        let conv = self.conv(module, shape)?;
+        Ok(Conv { bias: self.tensor(&format!("{module}.bias"), &shape[..1])?, ..conv })
     }
 
     /// The learnt scale and shift of a norm.

@@ -1,8 +1,8 @@
 //! 3D-Speaker's CAM++: a voice as 192 numbers.
 
-use super::bank;
 use super::builder::{self, Builder, centred};
 use super::residual::Layer;
+use super::{bank, onnx_layers::Layers};
 use crate::PIECE_FRAMES;
 use crate::checkpoint::{Checkpoint, Error};
 use crate::plan::{
@@ -18,9 +18,13 @@ const EMBEDDING: usize = 192;
 const TIME: usize = PIECE_FRAMES.div_ceil(2);
 const _: () = assert!(TIME <= 100, "a plan's gate has one mean, and CAM++ one for each 100 frames");
 
-/// The plan for a piece.
+/// The plan for a piece. The tensors may have PyTorch's names, or come from an ONNX export.
 pub fn campplus(checkpoint: &Checkpoint) -> Result<EmbedderPlan, Error> {
-    let mut source = |name: &str, shape: &[usize]| checkpoint.get(name, shape).map(Vec::from);
+    let mut export = Layers::of(checkpoint);
+    let mut source = |name: &str, shape: &[usize]| match &mut export {
+        Some(layers) => layers.tensor(name, shape, follows_no_convolution(name)),
+        None => checkpoint.get(name, shape).map(Vec::from),
+    };
     let input = Shape { time: PIECE_FRAMES, bands: BANDS, channels: 1 };
     let (mut net, mut x) = Builder::new(&mut source, input);
 
@@ -62,6 +66,11 @@ pub fn campplus(checkpoint: &Checkpoint) -> Result<EmbedderPlan, Error> {
     let norm = net.standardise("xvector.dense.nonlinear.batchnorm", unscaled)?;
     net.step("xvector.dense", x, Op::Conv(builder::fold(linear, &norm)));
     Ok(EmbedderPlan { bank: bank::povey(), feed: Feed::Piece, plan: net.plan })
+}
+
+/// Whether a batch norm opens a dense or transit layer, or comes after the last layer's reshaping.
+fn follows_no_convolution(name: &str) -> bool {
+    [".nonlinear1.", "xvector.transit", "xvector.dense."].iter().any(|part| name.contains(part))
 }
 
 /// Reads a block's channels so far, and writes the next `GROWTH`.

@@ -1,10 +1,12 @@
 //! The segmentation weights as an ONNX export holds them.
 //!
 //! The export keeps the names of `sincnet.*` and of the linear biases. It rearranges the other
-//! tensors, and names them `onnx::OPERATOR_NUMBER` in the order in which they are used.
+//! tensors, and names them `onnx::OPERATOR_NUMBER` in the order in which they are used. In an ONNX
+//! file, the sinc filters are already evaluated, and the other convolutions are named by place.
 
 use super::builder::reverse_axes;
-use super::segmentation::{DIRECTIONS, FEATURES, LINEARS, LSTM_LAYERS, UNITS};
+use super::onnx_layers::Layers;
+use super::segmentation::{DIRECTIONS, FEATURES, LINEARS, LSTM_LAYERS, SINC_FILTERS, UNITS};
 use crate::checkpoint::{Checkpoint, Error};
 
 /// Where ONNX (input, output, forget, cell) has each of PyTorch's gates (input, forget, cell, output).
@@ -16,6 +18,16 @@ pub fn to_pytorch(export: &Checkpoint) -> Result<Option<Checkpoint>, Error> {
         return Ok(None);
     }
     let mut renamed = export.clone();
+    if let Some(mut layers) = Layers::of(export) {
+        let filters = export.get("/sincnet/conv1d.0/Concat_2_output_0", &SINC_FILTERS)?;
+        renamed.insert("sincnet.conv1d.0.weight", &SINC_FILTERS, filters.into());
+        for (round, inputs) in [(1, SINC_FILTERS[0]), (2, FEATURES)] {
+            for (part, shape) in [("weight", &[FEATURES, inputs, 5][..]), ("bias", &[FEATURES])] {
+                let name = format!("sincnet.conv1d.{round}.{part}");
+                renamed.insert(&name, shape, layers.tensor(&name, shape, false)?);
+            }
+        }
+    }
     let lstm = numbered(export, "onnx::LSTM_", 3 * LSTM_LAYERS)?;
     for (layer, [bias, input, recurrent]) in lstm.as_chunks().0.iter().enumerate() {
         let inputs = if layer == 0 { FEATURES } else { 2 * UNITS };

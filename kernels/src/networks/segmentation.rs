@@ -12,6 +12,8 @@ use crate::{CLASSES, WINDOW};
 const PASS_BANDS: usize = 40;
 /// Taps of a sinc filter on either side of its centre.
 const HALF_TAPS: usize = 125;
+/// The sinc filters' shape as a convolution.
+pub(super) const SINC_FILTERS: [usize; 3] = [2 * PASS_BANDS, 1, 2 * HALF_TAPS + 1];
 /// Added to a pass band's learnt start, and to its learnt width.
 const MIN_HZ: f32 = 50.0;
 const SAMPLE_RATE: f32 = 16_000.0;
@@ -40,7 +42,14 @@ pub fn segmentation(checkpoint: &Checkpoint) -> Result<Plan, Error> {
     for round in 0..3 {
         let module = format!("sincnet.conv1d.{round}");
         let conv = match round {
-            0 => sinc_filters(&mut net, &module)?,
+            0 => {
+                let filters = match checkpoint.shape(&format!("{module}.weight")) {
+                    Some(_) => net.conv(&module, &SINC_FILTERS)?,
+                    None => sinc_filters(&mut net, &module)?,
+                };
+                let time = Axis { stride: 10, ..filters.time };
+                Conv { time, activation: Activation::Abs, ..filters }
+            }
             _ => net.conv_with_bias(&module, &[FEATURES, x.channels, 5])?,
         };
         x = net.step(&format!("sincnet.pool1d.{round}"), x, Op::Conv(Conv { pool: 3, ..conv }));
@@ -104,9 +113,5 @@ fn sinc_filters(net: &mut Builder<'_>, module: &str) -> Result<Conv, Error> {
             (even[taps - 1 - tap], odd[taps - 1 - tap]) = (even[tap], -odd[tap]);
         }
     }
-    Ok(Conv {
-        time: Axis { taps, stride: 10, ..Axis::POINT },
-        activation: Activation::Abs,
-        ..builder::conv(&weights, &[2 * PASS_BANDS, 1, taps])
-    })
+    Ok(builder::conv(&weights, &SINC_FILTERS))
 }

@@ -1,6 +1,6 @@
 //! The trained networks and the recorded call, which `scripts/test` puts in `.cache`.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use kernels::checkpoint::Checkpoint;
 use kernels::plan::{EmbedderPlan, Plan};
@@ -8,10 +8,14 @@ use kernels::{WINDOW, Window, networks};
 
 pub const SEGMENTATION: &str = "models/segmentation-3.0/pytorch_model.bin";
 
-pub fn cached(name: &str) -> Vec<u8> {
+pub fn in_cache(name: &str) -> PathBuf {
     // Read at run time, since the GPU tests are built on one machine and run on another.
     let package = std::env::var_os("CARGO_MANIFEST_DIR").expect("CARGO_MANIFEST_DIR is set");
-    let path = Path::new(&package).join("../.cache").join(name);
+    Path::new(&package).join("../.cache").join(name)
+}
+
+pub fn cached(name: &str) -> Vec<u8> {
+    let path = in_cache(name);
     std::fs::read(&path).unwrap_or_else(|error| panic!("{path:?}: {error}; run scripts/test"))
 }
 

@@ -1,4 +1,4 @@
-//! Rewrites PyTorch's segmentation weights in the form of the ONNX export that users download.
+//! Rewrites PyTorch's segmentation weights in the form of the safetensors file that speakrs publishes.
 
 use kernels::checkpoint::Checkpoint;
 

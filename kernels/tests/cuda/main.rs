@@ -20,7 +20,7 @@ static RESNET34: LazyLock<Arc<Networks>> = LazyLock::new(|| resnet34(networks::L
 static WHOLE_RESNET34: LazyLock<Arc<Networks>> = LazyLock::new(|| resnet34(BANK_FRAMES));
 
 fn with(embedder: EmbedderPlan) -> Arc<Networks> {
-    Arc::new(Networks { segmentation: common::segmentation(), embedder })
+    Arc::new(Networks { segmentation: common::segmentation(), embedder: Some(embedder) })
 }
 
 fn resnet34(span: usize) -> Arc<Networks> {

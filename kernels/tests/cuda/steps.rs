@@ -10,7 +10,7 @@ use crate::{CAMPPLUS, RESNET34, WHOLE_RESNET34, common, distance, gpu, modes};
 fn compare(networks: &Arc<Networks>) {
     let window = &common::call()[WINDOW..2 * WINDOW];
     let frames: Vec<u16> = (780..830).chain(900..990).collect();
-    let embedder = &networks.embedder;
+    let embedder = networks.embedder.as_ref().unwrap();
     let mut mask = vec![0.0; embedder.feed.frames().div_ceil(MASK_STRIDE)];
     let mask = match embedder.feed {
         Feed::Piece => None,

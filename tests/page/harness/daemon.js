@@ -15,9 +15,9 @@ export class Daemon {
   address = "127.0.0.1:0";
   log = "";
 
-  /** A ready daemon, which is stopped when the test `t` ends. `limits` are lines of TOML. */
-  static async start(t, { token, limits = "" } = {}) {
-    const daemon = Object.assign(new Daemon(), { token });
+  /** A daemon that passes `probe`, and is stopped when the test `t` ends. `limits` are lines of TOML. */
+  static async start(t, { token, limits = "", env = {}, probe = "readyz" } = {}) {
+    const daemon = Object.assign(new Daemon(), { token, env, probe });
     t.after(async () => {
       await daemon.stop("SIGKILL");
       rmSync(daemon.folder, { recursive: true });
@@ -43,6 +43,7 @@ export class Daemon {
       DIARIZED_STATE_DIR: join(this.folder, "state"),
       DIARIZED_TOKEN: this.token,
       HOME: this.folder,
+      ...this.env,
     };
     this.log = "";
     this.child = spawn(BINARY, ["serve"], { env, stdio: ["ignore", "ignore", "pipe"] });
@@ -52,7 +53,7 @@ export class Daemon {
       if (this.child.exitCode !== null) throw new Error(`the daemon exited:\n${this.log}`);
       const address = /http:\/\/([^/]+)\//.exec(this.log)?.[1];
       this.address = address ?? this.address;
-      return address && (await fetch(`${this.url}readyz`)).ok;
+      return address && (await fetch(this.url + this.probe)).ok;
     });
   }
 

@@ -102,7 +102,7 @@ fn every_kernel_fits_the_shared_memory_of_its_tiers_smallest_gpu() {
 fn the_default_stream_limit_takes_under_400_mib_for_rings_and_workspaces() {
     let (_, [segmentation, embedders @ ..]) = &PROGRAMS[0];
     for embedder in embedders {
-        let sizes = Sizes::new(64, segmentation, embedder);
+        let sizes = Sizes::new(64, segmentation, Some(embedder));
         assert!(64 * 4 * RING + sizes.workers * sizes.workspace_bytes < 400 << 20);
     }
 }
@@ -111,7 +111,7 @@ fn the_default_stream_limit_takes_under_400_mib_for_rings_and_workspaces() {
 fn the_largest_batches_fit_in_a_grid() {
     for (_, [segmentation, embedders @ ..]) in &*PROGRAMS {
         for embedder in embedders {
-            let sizes = Sizes::new(100_000, segmentation, embedder);
+            let sizes = Sizes::new(100_000, segmentation, Some(embedder));
             for (program, items) in
                 [(segmentation, sizes.windows), (embedder, sizes.embedder_items)]
             {
