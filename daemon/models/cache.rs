@@ -32,7 +32,7 @@ pub fn find<P>(model: &Model<P>, client: Option<Client<'_>>) -> Result<(P, PathB
     let Some(client) = client else {
         return Err(Missing {
             cause: damage.unwrap_or_else(|| format!("{title} is not downloaded yet")),
-            remedy: format!("Run `diarized models` once a hub can be reached, or save {by_hand}"),
+            remedy: format!("Run `diarized models` once a hub can be reached, or save {by_hand}."),
         });
     };
     damage.inspect(|damage| warn!("{damage}"));
@@ -49,7 +49,7 @@ pub fn find<P>(model: &Model<P>, client: Option<Client<'_>>) -> Result<(P, PathB
     }
     let (plan, checkpoint) = download_any(model, client).map_err(|causes| Missing {
         cause: format!("{title} cannot be downloaded ({})", causes.join("; ")),
-        remedy: format!("Start again once a hub can be reached, or once you have saved {by_hand}"),
+        remedy: format!("Start again once a hub can be reached, or after saving {by_hand}."),
     })?;
     let path = dir.join(model.safetensors);
     let bytes = checkpoint.to_safetensors().map_err(io::Error::other);

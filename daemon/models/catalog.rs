@@ -129,9 +129,12 @@ impl<P> Model<P> {
 }
 
 impl Source {
-    /// `ADDRESS as PATH`, for someone who is to save it in `dir` by hand.
+    /// `ADDRESS in DIR`, or `ADDRESS as PATH` if it needs another name, for someone who is to save
+    /// it in `dir` by hand.
     pub fn save_in(&self, dir: &Path) -> String {
-        format!("{}/{} as {}", self.hub.home(), self.path, dir.join(self.name).display())
+        let named_so = self.path.rsplit('/').next() == Some(self.name);
+        let (how, path) = if named_so { ("in", dir.into()) } else { ("as", dir.join(self.name)) };
+        format!("{}/{} {how} `{}`", self.hub.home(), self.path, path.display())
     }
 
     /// Compares the hash. The error reads on from the file's name.

@@ -28,7 +28,7 @@ fn a_refusal_or_a_bad_file_gives_one_message() {
         });
         let message = fails(&mut models(&hub.url, home.path()));
         let by_hand =
-            format!("https://huggingface.co{CAMPPLUS_ONNX_PATH} as {}", home.path().display());
+            format!("https://huggingface.co{CAMPPLUS_ONNX_PATH} in `{}", home.path().display());
         assert_says(&message, &[cause, &hub.url, &by_hand]);
         assert_eq!(message.matches("cannot be downloaded").count(), 1, "{message}");
         assert_eq!(cached(home.path()), ["segmentation-3.0.safetensors"]);

@@ -54,7 +54,9 @@ fn the_log_status_check_and_streams_say_why_and_the_step_that_they_name_cures_it
     );
     assert_eq!(hub.targets(), asked);
 
-    fs::write(message.rsplit_once(" as ").unwrap().1, &*CAMPPLUS_ONNX).unwrap();
+    let folder = Path::new(message.rsplit('`').nth(1).unwrap());
+    fs::write(folder.join(CAMPPLUS_ONNX_PATH.rsplit('/').next().unwrap()), &*CAMPPLUS_ONNX)
+        .unwrap();
     daemon.signal("TERM");
     daemon.restart();
     assert_eq!((embedder(&daemon), hub.targets()), (json!("campplus"), asked));

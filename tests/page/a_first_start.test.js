@@ -36,7 +36,8 @@ test("a first start shows the download, and without CAM++ a banner on every view
 
   finish();
   const banner = page.locator(".notice", { hasText: "Labels are rough" });
-  await banner.getByText(/403 Forbidden.*csukuangfj/).waitFor();
+  await banner.getByText(/403 Forbidden.*saving this file in .*models-v1/).waitFor();
+  assert.match(await banner.getByRole("link").getAttribute("href"), /csukuangfj.*\.onnx$/);
   assert.equal(await page.getByRole("progressbar").count(), 0);
   await assertAccessible(page);
   if (process.env.SHOT) await page.screenshot({ path: `${process.env.SHOT}-2.png` });

@@ -48,7 +48,8 @@ function unsaved(cause) {
  */
 function warning({ message }) {
   const [title = "", ...rest] = message.split(": ");
-  return { tone: "warning", title: capitalised(title), text: capitalised(rest.join(": ")) };
+  const link = /https:\/\/huggingface\.co\/\S+\.onnx/.exec(message)?.[0];
+  return { tone: "warning", title: capitalised(title), text: capitalised(rest.join(": ")), link };
 }
 
 /**

@@ -7,6 +7,7 @@ import { prose } from "./prose.js";
  * @property {"info" | "warning" | "error"} tone
  * @property {string} title
  * @property {string} text
+ * @property {string | undefined} [link] An address in the text, to show as a link to a file.
  * @property {number | null} [progress] For a bar: the part that is done, or null if that is unknown.
  */
 
@@ -30,10 +31,19 @@ function notice({ tone, title, progress: first }) {
       h("p", {}, h("strong", {}, title), " ", detail, ...bar),
     ),
     /** @param {Notice} now */
-    update({ text, progress = null }) {
+    update({ text, link, progress = null }) {
       bar.forEach((each) => set(each, { value: progress }));
-      if (text !== shown) detail.replaceChildren(...prose(text));
+      if (text !== shown) detail.replaceChildren(...(link ? linked(text, link) : prose(text)));
       shown = text;
     },
   };
+}
+
+/**
+ * @param {string} text
+ * @param {string} href
+ */
+function linked(text, href) {
+  const [before = "", after = ""] = text.split(href);
+  return [...prose(before), h("a", { href, rel: "noreferrer" }, "this file"), ...prose(after)];
 }
