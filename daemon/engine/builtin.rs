@@ -90,7 +90,7 @@ mod tests {
     #[test]
     fn a_tail_is_the_end_of_its_window_also_after_silence_and_another_streams_audio() {
         let sound = |len: usize| (1..=len).map(|index| index as f32);
-        let audio = Vec::from_iter(sound(50_000).chain([0.0; 200_000]).chain(sound(41_234)));
+        let audio = Vec::from_iter(sound(50_000).chain(vec![0.0; 200_000]).chain(sound(41_234)));
         let mut windower = Windower::new(Samples(8_000), Samples(0));
         windower.push(&audio);
         windower.finish();

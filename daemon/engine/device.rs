@@ -106,7 +106,7 @@ impl Device {
         let (device, name) = ("cpu".into(), String::new());
         let backend = Arc::new(Idle(Description { device, name, precision: "", embedding_len: 1 }));
         let (rings, embedder) = (limits.streams.get(), Embedder::CamPlusPlus);
-        Self { backend, gpu: None, fallback: None, rings, embedder }
+        Self { backend, gpu: None, fallback: None, rough: None, rings, embedder }
     }
 }
 

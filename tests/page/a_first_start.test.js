@@ -32,7 +32,6 @@ test("a first start shows the download, and without CAM++ a banner on every view
     total: file.length,
   });
   await assertAccessible(page);
-  if (process.env.SHOT) await page.screenshot({ path: `${process.env.SHOT}-1.png` });
 
   finish();
   const banner = page.locator(".notice", { hasText: "Labels are rough" });
@@ -40,14 +39,11 @@ test("a first start shows the download, and without CAM++ a banner on every view
   assert.match(await banner.getByRole("link").getAttribute("href"), /csukuangfj.*\.onnx$/);
   assert.equal(await page.getByRole("progressbar").count(), 0);
   await assertAccessible(page);
-  if (process.env.SHOT) await page.screenshot({ path: `${process.env.SHOT}-2.png` });
 
   await daemon.label("meeting", call(11, 13));
   await page.locator("tbody tr").getByText("Rough labels").waitFor();
   await page.getByRole("link", { name: "meeting" }).click();
   await page.getByText("Speaker 1").first().waitFor();
-  if (process.env.SHOT) await page.setViewportSize({ width: 400, height: 800 });
-  if (process.env.SHOT) await page.screenshot({ path: `${process.env.SHOT}-3.png` });
   assert.equal(await page.locator(".notice", { hasText: /rough/i }).count(), 1);
   assert.deepEqual(errors, []);
 });
