@@ -16,13 +16,17 @@ DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 @contextlib.contextmanager
 def serving(
-    binary: Path, config: str = "", flags: Sequence[str] = (), state: str | None = None
+    binary: Path,
+    config: str = "",
+    flags: Sequence[str] = (),
+    state: str | None = None,
+    listen: str = "127.0.0.1:0",
 ) -> Iterator[tuple[str, int]]:
     """A ready daemon's HOST:PORT and process id. Its warnings are printed when it has stopped."""
     with tempfile.TemporaryDirectory() as folder:
         file, log = Path(folder, "config.toml"), Path(folder, "log")
         file.write_text(config)
-        command = [str(binary), "serve", "--listen", "127.0.0.1:0", "--config", str(file)]
+        command = [str(binary), "serve", "--listen", listen, "--config", str(file)]
         with log.open("w") as stderr:
             daemon = subprocess.Popen(
                 [*command, "--state-dir", state or folder, *flags], stderr=stderr

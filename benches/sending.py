@@ -12,6 +12,10 @@ SECOND = 32_000  # bytes of 16-bit mono at 16 kHz
 HOP = SECOND // 2
 
 
+class Closed(RuntimeError):
+    """A socket closed without an error of the daemon's."""
+
+
 def read_talk(files: list[Path]) -> bytes:
     """The files end to end, cut to whole hops."""
     talk = b""
@@ -30,4 +34,4 @@ async def read_to(socket: aiohttp.ClientWebSocketResponse, kind: str) -> dict[st
             return event
         if event["type"] == "error":
             raise RuntimeError(event["message"])
-    raise RuntimeError(f"closed with {socket.close_code} before any {kind}")
+    raise Closed(f"closed with {socket.close_code} before any {kind}")
