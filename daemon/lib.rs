@@ -4,6 +4,7 @@
 pub mod audio;
 mod captures;
 pub mod cli;
+mod clock;
 pub mod config;
 pub mod database;
 pub mod diarize;

@@ -18,6 +18,7 @@ use tokio_tungstenite::tungstenite;
 
 use super::App;
 use crate::{
+    clock::within,
     protocol::{Code, Event, Problem, StreamId},
     stream::Subscription,
 };
@@ -65,7 +66,7 @@ pub(super) async fn refuse(
 ) {
     let _ = timeout(MOMENT, close(app, &mut socket, id, Err(problem))).await;
     match LINGERING.try_acquire() {
-        Ok(_place) => drop(timeout(LINGER, discard(&mut socket)).await),
+        Ok(_place) => drop(within(LINGER, discard(&mut socket)).await),
         Err(_) => sleep(MOMENT).await,
     }
 }
@@ -160,7 +161,7 @@ pub(super) async fn converse(
     let abandoned = async {
         subscription.abandoned().await;
         let place = LINGERING.try_acquire();
-        sleep(if place.is_ok() { LINGER } else { MOMENT }).await;
+        within(if place.is_ok() { LINGER } else { MOMENT }, pending::<()>()).await;
     };
     tokio::select! {
         () = read => {}

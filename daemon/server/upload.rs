@@ -16,6 +16,7 @@ use tokio::{
 
 use super::App;
 use crate::{
+    clock::within,
     config::Limits,
     protocol::{Code, Problem},
 };
@@ -148,9 +149,9 @@ impl Upload {
         limit: usize,
         memory: &Uploads,
     ) -> Result<Self, Problem> {
-        let stalled = |_| Problem::bad_request("the rest of the body did not come");
+        let stalled = || Problem::bad_request("the rest of the body did not come");
         let mut upload = Self { bytes: Vec::new(), share: memory.take(0)? };
-        while let Some(chunk) = timeout(STALL, chunks.next()).await.map_err(stalled)? {
+        while let Some(chunk) = within(STALL, chunks.next()).await.ok_or_else(stalled)? {
             let chunk = chunk.map_err(|error| Problem::bad_request(format!("body: {error}")))?;
             if upload.bytes.len() + chunk.len() > limit {
                 return Err(too_large(limit));

@@ -10,10 +10,9 @@ use tokio::sync::oneshot;
 
 use super::{
     Source, Stream, Subscription,
-    clock::Clock,
     saved::{Saver, Unsaved},
 };
-use crate::{config::Limits, protocol::StreamId};
+use crate::{clock::Clock, config::Limits, protocol::StreamId};
 
 pub(super) struct Index {
     /// Set at the start, if streams are saved.

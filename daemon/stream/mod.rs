@@ -6,7 +6,6 @@
 //! is `saved` of the ledger outlives the process.
 
 mod allowance;
-mod clock;
 mod handle;
 mod index;
 mod intake;

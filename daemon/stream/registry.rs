@@ -13,13 +13,13 @@ use tokio_util::task::TaskTracker;
 
 use super::{
     Sender, Source, Stream, Subscription,
-    clock::{Clock, TICK},
     index::Index,
     ledger::Ledger,
     saved::Saver,
     task::{Command, LAST_WORK, Task},
 };
 use crate::{
+    clock::{Clock, TICK},
     config::{Labels, Limits},
     diarize::{Samples, Settings},
     engine::{Engine, Ring},

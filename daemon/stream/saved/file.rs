@@ -61,7 +61,7 @@ impl Stamp {
 impl Store for File {
     async fn read(&mut self) -> Result<Contents> {
         let embedder = self.embedder;
-        self.open_and(|db| tables::read(db, embedder))
+        self.open_and(|db| tables::read(db, embedder)).map_err(with_advice)
     }
 
     async fn write(&mut self, batch: &Batch) -> Result<(), Failure> {
@@ -112,7 +112,7 @@ impl File {
 
     fn apply(&mut self, batch: &Batch) -> Result<(), Failure> {
         if self.open.is_none() {
-            self.open_and(|_| Ok(())).map_err(Failure::Refused)?;
+            self.open_and(|_| Ok(())).map_err(|error| Failure::Refused(with_advice(error)))?;
         }
         // It is put back only if it still holds what it should.
         let Open { mut db, path, stamp, damage } = self.open.take().expect("it was just opened");
@@ -129,8 +129,9 @@ impl File {
         };
         let stamp = Stamp::of(&path).ok().filter(|new| new.inode == stamp.inode);
         let stamp = stamp.ok_or_else(meddled)?;
-        let context =
-            |error: anyhow::Error| error.context(format!("cannot write {}", path.display()));
+        let context = |error: anyhow::Error| {
+            with_advice(error.context(format!("cannot write {}", path.display())))
+        };
         match written {
             Err(error) if is_damage(&error, &path) => {
                 drop(db);
@@ -184,6 +185,16 @@ fn may_follow_a_commit(error: &anyhow::Error) -> bool {
         error.code == ErrorCode::SystemIoFailure
             && error.extended_code.get() != ffi::SQLITE_IOERR_WRITE
     })
+}
+
+/// SQLite often says no more of a full disk than "I/O error".
+fn with_advice(error: anyhow::Error) -> anyhow::Error {
+    match sqlite(&error) {
+        Some(cause) if cause.code == ErrorCode::SystemIoFailure => {
+            anyhow!("{error:#}. Check that its disk has room, and works")
+        }
+        _ => error,
+    }
 }
 
 fn sqlite(error: &anyhow::Error) -> Option<&ffi::Error> {

@@ -18,12 +18,12 @@ use tracing::{error, info};
 
 use super::{
     Request, Sender, Stream, Streams, Subscription,
-    clock::Clock,
     intake::Intake,
     labeller::{Labeller, Lost},
     sender::Input,
 };
 use crate::{
+    clock::Clock,
     diarize::Settings,
     engine::{Load, Ring},
     protocol::{Code, EndReason, Options, Problem, WarningCode},

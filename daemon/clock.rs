@@ -5,16 +5,16 @@ use std::{
     time::Duration,
 };
 
-use tokio::time::{Instant, sleep};
+use tokio::time::{Instant, sleep, timeout};
 
-pub(super) const TICK: Duration = Duration::from_millis(100);
+pub const TICK: Duration = Duration::from_millis(100);
 /// A tick that comes later than this means that the process was stopped, frozen or starved, and
 /// could hear nobody. The rest of that time is not counted.
 const LONGEST_TICK: Duration = Duration::from_millis(200);
 
 /// Counts ticks, in microseconds. The date has no bearing on it.
 #[derive(Default)]
-pub(super) struct Clock(AtomicU64);
+pub struct Clock(AtomicU64);
 
 impl Clock {
     /// Seconds for which the daemon has served.
@@ -40,5 +40,32 @@ impl Clock {
         let began = Instant::now();
         sleep(TICK).await;
         self.0.fetch_add(began.elapsed().min(LONGEST_TICK).as_micros() as u64, Relaxed);
+    }
+}
+
+/// Gives a client `limit`, in whole seconds, to bring `future` about. However long the process is
+/// stopped meanwhile, that counts as one second at most.
+pub async fn within<T>(limit: Duration, future: impl Future<Output = T>) -> Option<T> {
+    let mut future = std::pin::pin!(future);
+    for _ in 0..limit.as_secs() {
+        if let Ok(done) = timeout(Duration::from_secs(1), &mut future).await {
+            return Some(done);
+        }
+    }
+    None
+}
+
+#[cfg(test)]
+mod tests {
+    use std::future::pending;
+
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn a_jump_of_the_clock_leaves_a_client_its_time() {
+        let (began, [limit, jump]) = (Instant::now(), [30, 3_600].map(Duration::from_secs));
+        let (answer, ()) =
+            tokio::join!(biased; within(limit, pending::<()>()), tokio::time::advance(jump));
+        assert_eq!((answer, (began.elapsed() - jump).as_secs()), (None, 29));
     }
 }
