@@ -115,8 +115,9 @@ fn a_damaged_stream_is_erased_and_the_others_come_back() {
 
 #[test]
 fn a_damaged_file_is_set_aside_for_a_while_and_saving_goes_on() {
+    type Damage = fn(&mut [u8]);
     // Each with whether its streams can still be read.
-    let damages: [(fn(&mut Vec<u8>), _); 7] = [
+    let damages: [(Damage, _); 7] = [
         (|bytes| bytes.fill(0xAB), false),
         (|bytes| bytes[4_096..].fill(0xAB), false),
         (|bytes| bytes[18] = 9, true),
