@@ -44,6 +44,7 @@ class Meeting:
     saved: float = 0
     speaker: str | None = None
     name: str | None = None
+    is_erased: bool = False
 
     async def ask(self, method: str, path: str = "", body: object = None) -> tuple[int, Any]:
         async def attempt() -> tuple[int, Any]:
@@ -120,7 +121,7 @@ class Meeting:
             # 404 follows a crash that took the first answer.
             if (status := (await self.ask("DELETE"))[0]) not in (202, 204, 404):
                 raise RuntimeError(f"DELETE gave {status}")
-            self.counts["erasures that were put off"] += status == 202
+            self.is_erased = status != 202
             return
         ended = await persist(ending)
         # A crash may take the last seconds of a sender that never comes back.
@@ -149,7 +150,7 @@ def come_and_go(base: str, talk: bytes, places: range, stop: Path) -> Counter[st
             except (RuntimeError, KeyError, aiohttp.ClientError, asyncio.TimeoutError) as error:
                 counts[f"failed: {error!r}"] += 1
                 await asyncio.sleep(1)
-            deleted = meeting if way == "delete" else None
+            deleted = meeting if meeting.is_erased else None
 
     async def keep_all() -> None:
         async with aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0)) as http:

@@ -6,7 +6,7 @@
 
 It starts the daemon itself, with the flags after `--`, and prints memory, the size of the saved
 streams and time per hop as they go. Meanwhile `--hours` of talk are uploaded through one more
-stream. It fails if a stream goes wrong, or if one of those figures is not flat. Needs aiohttp and
+stream. It fails if a stream goes wrong, or if a figure grows that should not. Needs aiohttp and
 psutil, and on a GPU nvidia-ml-py.
 """
 
@@ -38,12 +38,8 @@ STREAMS_A_PROCESS = 250
 # Short, so that streams expire many times in a run, but long enough to outlast a restart.
 LIMITS = "return_seconds = 5\nended_seconds = 20\nrefuse_when_busy = false"
 # The last quarter may exceed the second by this factor and this amount.
-FLAT = {
-    "host_mib": (1.10, 8.0),
-    "device_mib": (1.0, 2.0),
-    "engine_us": (1.25, 0.0),
-    "track_us": (1.5, 0.0),
-}
+FLAT_MEMORY = {"host_mib": (1.10, 8.0), "device_mib": (1.0, 2.0)}
+FLAT_TIME = {"engine_us": (1.25, 0.0), "track_us": (1.5, 0.0)}
 FLAT_FILE = {"file_mib": (1.25, 0.1)}
 
 Row = dict[str, float]
@@ -196,9 +192,10 @@ def main() -> int:
     print(f"the long stream: {labelled / 3_600:.2f} of {args.hours:g} hours labelled")
     print(f"{kills} kills; the other streams: {dict(sorted(outcomes.items()))}")
     # A restart gives all memory back, so only the last process can show a leak.
-    flat = is_flat(rows[since_the_last_kill:], FLAT)
-    # The long stream is meant to make the file grow.
-    flat &= long is not None or is_flat(rows, FLAT_FILE)
+    flat = is_flat(rows[since_the_last_kill:], FLAT_MEMORY)
+    # A long stream must not get dearer, but it does make the file grow. Without one, the soak may
+    # share its cores, and times say nothing.
+    flat &= is_flat(rows, FLAT_TIME if long else FLAT_FILE)
     failed = any(outcome.startswith("failed") for outcome in outcomes)
     return 0 if flat and not failed and (labelled == seconds or out_of_time) else 1
 
