@@ -5,6 +5,7 @@
 
 pub mod capture;
 mod container;
+mod downmix;
 mod pace;
 mod pcm;
 mod recording;

@@ -5,13 +5,11 @@ use std::ops::RangeInclusive;
 
 use serde::{Deserialize, Serialize};
 
+use super::downmix::Downmix;
+
 /// From telephone to studio, in hertz.
 pub(super) const SAMPLE_RATES: RangeInclusive<u32> = 8_000..=192_000;
 const CHANNELS: RangeInclusive<u16> = 1..=8;
-
-/// Mixers and lossy decoders overshoot full scale by a few decibels. A sample 24 dB over it is not
-/// sound: it is bytes of another encoding, or integers that nobody scaled.
-const LOUDEST: f32 = 16.0;
 
 /// How one sample is written.
 #[derive(
@@ -96,38 +94,40 @@ impl Format {
     }
 }
 
-/// Decodes raw samples and averages their channels.
+/// Decodes raw samples and mixes their channels.
 #[derive(Debug)]
 pub struct PcmDecoder {
     format: Format,
     /// The start of a frame whose rest has not come.
     partial: Vec<u8>,
+    downmix: Downmix,
 }
 
 impl PcmDecoder {
     /// A decoder at the start of a frame.
     pub fn new(format: Format) -> Self {
-        Self { format, partial: Vec::new() }
+        let downmix = Downmix::new(format.channels.into(), format.sample_rate);
+        Self { format, partial: Vec::new(), downmix }
     }
 
     /// Appends a sample to `mono` for each frame that `bytes` completes. Returns how many samples
     /// were NaN, infinite or far out of range; those count as zero.
     pub fn push(&mut self, mut bytes: &[u8], mono: &mut Vec<f32>) -> usize {
         let frame = self.format.frame_bytes();
-        let mut invalid = 0;
         if !self.partial.is_empty() {
             let (rest, later) = bytes.split_at(bytes.len().min(frame - self.partial.len()));
             self.partial.extend_from_slice(rest);
             if self.partial.len() < frame {
                 return 0;
             }
-            invalid += decode(self.format, &self.partial, mono);
+            decode(self.format.encoding, &self.partial, &mut self.downmix, mono);
             self.partial.clear();
             bytes = later;
         }
         let (whole, partial) = bytes.split_at(bytes.len() - bytes.len() % frame);
         self.partial.extend_from_slice(partial);
-        invalid + decode(self.format, whole, mono)
+        decode(self.format.encoding, whole, &mut self.downmix, mono);
+        self.downmix.take_invalid()
     }
 
     /// Forgets an unfinished frame, as when its socket has gone.
@@ -136,48 +136,16 @@ impl PcmDecoder {
     }
 }
 
-fn decode(format: Format, frames: &[u8], mono: &mut Vec<f32>) -> usize {
-    let channels = usize::from(format.channels);
+fn decode(encoding: Encoding, frames: &[u8], downmix: &mut Downmix, mono: &mut Vec<f32>) {
     let scale = |sample: i16| f32::from(sample) / 32_768.0;
-    match format.encoding {
+    match encoding {
         Encoding::S16le => {
-            downmix(frames.as_chunks().0, channels, |s| scale(i16::from_le_bytes(s)), mono)
+            mono.extend(downmix.mix(frames.as_chunks().0, |s| scale(i16::from_le_bytes(s))))
         }
-        Encoding::F32le => downmix(frames.as_chunks().0, channels, f32::from_le_bytes, mono),
-        Encoding::Mulaw => downmix(frames, channels, |code| scale(mulaw(code)), mono),
-        Encoding::Alaw => downmix(frames, channels, |code| scale(alaw(code)), mono),
+        Encoding::F32le => mono.extend(downmix.mix(frames.as_chunks().0, f32::from_le_bytes)),
+        Encoding::Mulaw => mono.extend(downmix.mix(frames, |code| scale(mulaw(code)))),
+        Encoding::Alaw => mono.extend(downmix.mix(frames, |code| scale(alaw(code)))),
     }
-}
-
-/// Appends the mean of each interleaved frame. Returns how many samples were not sound.
-pub(super) fn downmix<T: Copy>(
-    samples: &[T],
-    channels: usize,
-    value: impl Fn(T) -> f32,
-    mono: &mut Vec<f32>,
-) -> usize {
-    let mut invalid = 0;
-    mono.extend(
-        samples.chunks_exact(channels).map(|frame| frame_mean(frame, &value, &mut invalid)),
-    );
-    invalid
-}
-
-/// The mean of a frame's channels. A sample that is not sound is zero, and adds one to `invalid`.
-pub(super) fn frame_mean<T: Copy>(
-    frame: &[T],
-    value: impl Fn(T) -> f32,
-    invalid: &mut usize,
-) -> f32 {
-    let mut sum = 0.0;
-    for sample in frame.iter().map(|&sample| value(sample)) {
-        if sample.abs() <= LOUDEST {
-            sum += sample;
-        } else {
-            *invalid += 1;
-        }
-    }
-    sum / frame.len() as f32
 }
 
 /// G.711: a sign, three bits of exponent and four of mantissa, all inverted, with a bias of 132.

@@ -25,6 +25,22 @@ fn every_encoding_rate_and_channel_count_gives_the_same_speech_at_the_same_times
 }
 
 #[test]
+fn speech_that_is_inverted_on_one_channel_is_labelled_alike_however_it_is_framed() {
+    let daemon = Daemon::start();
+    let speech = call(5.5..9.5);
+    let expected = final_turns(&daemon.label("plain/audio", &s16le(&speech)));
+    let stereo = s16le(&Vec::from_iter(speech.iter().flat_map(|&sample| [sample, -sample])));
+    let [whole, cut] = [stereo.len(), 1_001].map(|size| {
+        let mut socket = daemon.socket(&format!("{size}/audio?channels=2"));
+        stereo.chunks(size).for_each(|frame| socket.send(frame));
+        socket.end()
+    });
+    assert_eq!(numbered(&whole), numbered(&cut));
+    let error = der(&expected, &final_turns(&whole));
+    assert!(error < 5.0, "{error} % off");
+}
+
+#[test]
 fn a_skip_is_the_same_as_that_much_silence() {
     let daemon = Daemon::start();
     let speech = call_as(11.0..13.0, "-f s16le -ar 44100");

@@ -10,7 +10,7 @@ use cpal::{BufferSize, Data, Device, Error, ErrorKind, FromSample, SampleFormat,
 use rtrb::{Consumer, Producer, RingBuffer};
 
 use crate::audio::Resampler;
-use crate::audio::pcm::frame_mean;
+use crate::audio::downmix::Downmix;
 
 /// cpal lets the device or server hold only one or two periods, so a shorter period would lose
 /// audio whenever a busy machine keeps the callback waiting.
@@ -36,18 +36,17 @@ pub struct Block {
 struct Writer {
     samples: Producer<f32>,
     blocks: Producer<Block>,
-    channels: usize,
+    downmix: Downmix,
     lost: Arc<AtomicBool>,
 }
 
 impl Writer {
     /// Neither blocks nor allocates. A block that does not fit is dropped whole.
     fn write<T: Copy>(&mut self, data: &[T], value: impl Fn(T) -> f32) {
-        let frames = data.chunks_exact(self.channels);
+        let frames = self.downmix.mix(data, value);
         match self.samples.write_chunk_uninit(frames.len()) {
             Ok(room) if !self.blocks.is_full() => {
-                let frames =
-                    room.fill_from_iter(frames.map(|frame| frame_mean(frame, &value, &mut 0)));
+                let frames = room.fill_from_iter(frames);
                 let after_loss = self.lost.swap(false, Ordering::Relaxed);
                 let _ = self.blocks.push(Block { frames, at: Instant::now(), after_loss });
             }
@@ -85,7 +84,7 @@ fn rings(config: &StreamConfig) -> (Writer, Tap) {
     let writer = Writer {
         samples: sample_writer,
         blocks: block_writer,
-        channels: config.channels.into(),
+        downmix: Downmix::new(config.channels.into(), config.sample_rate),
         lost,
     };
     (writer, Tap { samples, blocks, resampler: Resampler::new(config.sample_rate) })

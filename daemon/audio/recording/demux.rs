@@ -1,33 +1,39 @@
-//! Finds a file's format, its sound track and a decoder for it.
+//! Opens a file with the demuxer for its format, and finds its sound tracks.
 
-use std::io::{Cursor, Read};
+use std::io::{Cursor, Read, SeekFrom};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock};
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
-use symphonia::core::codecs::audio::{AudioDecoder, AudioDecoderOptions};
-use symphonia::core::codecs::registry::CodecRegistry;
+use anyhow::{Result, anyhow, bail, ensure};
+use symphonia::core::codecs::audio::AudioDecoder;
 use symphonia::core::errors::Error;
-use symphonia::core::formats::probe::Hint;
+use symphonia::core::formats::probe::{Hint, Probe};
 use symphonia::core::formats::well_known::{FORMAT_ID_ADTS, FORMAT_ID_MP3, FORMAT_ID_OGG};
 use symphonia::core::formats::{self, FormatReader, TrackType};
 use symphonia::core::io::{MediaSource, MediaSourceStream, ReadOnlySource};
 use symphonia::core::packet::Packet;
+use symphonia::default::{formats as readers, meta};
 
+pub use super::mp4::Edit;
 use super::odometer::{Counted, Odometer};
-use super::{mp4, wav::Wav, webm::Headers};
-use crate::audio::container;
+use super::{CONVERT, codecs, head, mp4, warnings::Warnings, wav::Wav, webm::Headers};
 
-/// The remedy for whatever ffmpeg reads and we do not.
-pub const CONVERT: &str = "Convert it first: ffmpeg -i FILE -vn converted.flac";
-/// The size of a packet of an MPEG transport stream; each begins with `G`.
-const TRANSPORT_PACKET: usize = 188;
+/// Recorders write up to six, and broadcasters sixteen.
+const MOST_TRACKS: usize = 32;
 
-static CODECS: LazyLock<CodecRegistry> = LazyLock::new(|| {
-    let mut codecs = CodecRegistry::new();
-    symphonia::default::register_enabled_codecs(&mut codecs);
-    codecs.register_audio_decoder::<symphonia_adapter_libopus::OpusDecoder>();
-    codecs
+/// Every format but WAV, whose demuxer must see no header that [`Wav`] has not checked.
+static PROBE: LazyLock<Probe> = LazyLock::new(|| {
+    let mut probe = Probe::new();
+    probe.register_format::<readers::AdtsReader<'_>>();
+    probe.register_format::<readers::AiffReader<'_>>();
+    probe.register_format::<readers::FlacReader<'_>>();
+    probe.register_format::<readers::IsoMp4Reader<'_>>();
+    probe.register_format::<readers::MkvReader<'_>>();
+    probe.register_format::<readers::MpaReader<'_>>();
+    probe.register_format::<readers::OggReader<'_>>();
+    probe.register_metadata::<meta::ApeReader<'_>>();
+    probe.register_metadata::<meta::Id3v2Reader<'_>>();
+    probe
 });
 
 /// An open file.
@@ -37,45 +43,42 @@ pub struct Demuxer {
     pub seconds: Option<f64>,
     /// For bare MP3 and AAC frames, which have no timestamps and whose duration is often a guess.
     pub odometer: Option<Odometer>,
-    /// For each track of an MP4 file that has an edit list, its id and the timestamp at which it starts.
-    starts: Vec<(u32, i64)>,
+    mp4_tracks: Vec<mp4::Sound>,
+    /// What the first bytes say of the codec.
+    codec: Option<String>,
     webm_headers: Arc<AtomicUsize>,
 }
 
-/// The track being decoded.
-pub struct Track {
+/// A sound track that can be decoded.
+pub struct Coded {
     pub id: u32,
     pub decoder: Box<dyn AudioDecoder>,
     /// Seconds in one unit of its timestamps.
     pub tick: Option<f64>,
-    /// Players leave out what comes before this timestamp.
-    pub start: Option<i64>,
+    pub edit: Option<Edit>,
 }
 
 impl Demuxer {
     /// Tells the format from the content, never from the name.
     pub fn open(mut source: Box<dyn MediaSource>) -> Result<Self> {
-        let mut head = Vec::new();
-        source.by_ref().take(4 * TRANSPORT_PACKET as u64).read_to_end(&mut head)?;
-        ensure!(!head.is_empty(), "it is empty");
-        let kind = container(&head).or_else(|| broadcast_container(&head));
         let seekable = source.is_seekable();
-        let mut seconds = None;
-        let starts =
-            if kind == Some("MP4") && seekable { mp4::starts(&mut source) } else { Vec::new() };
+        let (kind, head) = head::read(&mut source, seekable)?;
+        ensure!(kind.is_some() || !head.is_empty(), "it is empty");
+        let (mut seconds, codec) = (None, codecs::named_in(kind, &head));
+        let after_head = seekable.then(|| source.stream_position()).transpose()?;
+        let mp4_tracks =
+            if kind == Some("MP4") && seekable { mp4::sound(&mut source) } else { Vec::new() };
         // Where they can seek, these demuxers look at the end first, and refuse a file that is cut off.
         let may_seek = match kind {
-            Some("AIFF") => false,
+            Some("AIFF" | "WebM" | "WAV") => false,
             Some("MP4") => seekable && !mp4::is_cut_off(&mut source),
             _ => seekable,
         };
-        if seekable {
-            source.rewind()?;
-            head.clear();
+        if let Some(after_head) = after_head {
+            source.seek(SeekFrom::Start(if may_seek { 0 } else { after_head }))?;
         }
         let webm_headers = Arc::<AtomicUsize>::default();
         let source: Box<dyn MediaSource> = match kind {
-            // Its demuxer, too, would look at the end first if it could seek.
             Some("WebM") => Box::new(ReadOnlySource::new(Headers::new(
                 Cursor::new(head).chain(source),
                 webm_headers.clone(),
@@ -98,13 +101,13 @@ impl Demuxer {
         };
         let (source, progress) = Counted::new(source);
         let stream = MediaSourceStream::new(Box::new(source), Default::default());
-        let probed = symphonia::default::get_probe().probe(
-            &Hint::new(),
-            stream,
-            Default::default(),
-            Default::default(),
-        );
+        let probed = if kind == Some("WAV") {
+            readers::WavReader::try_new(stream, Default::default()).map(|wav| Box::new(wav) as _)
+        } else {
+            PROBE.probe(&Hint::new(), stream, Default::default(), Default::default())
+        };
         let packets = probed.map_err(|error| match (kind, error) {
+            (Some("Ogg"), _) | (_, Error::Unsupported(_)) if let Some(codec) = &codec => codecs::refusal(codecs::unsupported(codec)),
             (Some("MP4"), error) if !seekable => anyhow!("this MP4 cannot be read from a pipe ({error}). Give the file's path instead"),
             (Some("MP4"), _) if !may_seek => anyhow!("this MP4 file is cut off, and its index was in the part that is lost"),
             (Some(kind), error) if is_cut_off(&error) => anyhow!("this {kind} file is cut off before its first sample"),
@@ -117,7 +120,8 @@ impl Demuxer {
             packets,
             seconds,
             odometer: bare.then(|| Odometer::new(progress)),
-            starts,
+            mp4_tracks,
+            codec,
             webm_headers,
         })
     }
@@ -132,10 +136,6 @@ impl Demuxer {
         self.webm_headers.load(Relaxed) > 1
     }
 
-    pub fn sound_tracks(&self) -> usize {
-        self.tracks(TrackType::Audio).count()
-    }
-
     /// When a packet is shown, in seconds, if it is a picture.
     pub fn picture_time(&self, packet: &Packet) -> Option<f64> {
         let track = self.tracks(TrackType::Video).find(|track| track.id == packet.track_id)?;
@@ -146,20 +146,42 @@ impl Demuxer {
         self.packets.tracks().iter().filter(move |track| track.track_type() == Some(kind))
     }
 
-    /// The first sound track. The demuxers cannot tell which is the default.
-    pub fn track(&self) -> Result<Track> {
-        let track = sound_track(&*self.packets).context("it has no sound track")?;
-        let unsupported = || format!("its sound is in a codec that is not supported. {CONVERT}");
-        let parameters = track
-            .codec_params
-            .as_ref()
-            .and_then(|codec| codec.audio())
-            .with_context(unsupported)?;
-        let decoder = CODECS
-            .make_audio_decoder(parameters, &AudioDecoderOptions::default())
-            .map_err(|error| anyhow!("its sound cannot be decoded ({error}). {CONVERT}"))?;
-        let start = self.starts.iter().find(|(id, _)| *id == track.id).map(|&(_, start)| start);
-        Ok(Track { id: track.id, decoder, tick: tick(track), start })
+    /// The sound tracks that can be decoded, of which there is at least one. It warns of the others.
+    pub fn sound(&self, warnings: &mut Warnings) -> Result<Vec<Coded>> {
+        let all = Vec::from_iter(
+            self.packets.tracks().iter().filter_map(|it| self.coded(it)).take(MOST_TRACKS + 1),
+        );
+        ensure!(all.len() <= MOST_TRACKS, "it has over {MOST_TRACKS} sound tracks. {CONVERT}");
+        let (mut readable, mut faults) = (Vec::new(), Vec::new());
+        for (index, track) in all.into_iter().enumerate() {
+            match track {
+                Ok(track) => readable.push(track),
+                Err(fault) => faults.push((index + 1, fault)),
+            }
+        }
+        if readable.is_empty() {
+            let fault = faults.into_iter().next().map(|(_, fault)| codecs::refusal(fault));
+            return Err(fault.unwrap_or_else(|| anyhow!("it has no sound track in a known codec")));
+        }
+        for (number, fault) in faults {
+            warnings.add(0.0, &format!("sound track {number} is left out: it {fault}"));
+        }
+        // Time zero is the first sample of any of them.
+        let delays = readable.iter().map(|track| track.edit.unwrap_or_default().delay);
+        let earliest = delays.fold(f64::MAX, f64::min);
+        readable.iter_mut().flat_map(|it| &mut it.edit).for_each(|edit| edit.delay -= earliest);
+        Ok(readable)
+    }
+
+    /// `None` for a track that is not sound.
+    fn coded(&self, track: &formats::Track) -> Option<Result<Coded>> {
+        let in_mp4 = self.mp4_tracks.iter().find(|sound| sound.id == track.id);
+        let Some(parameters) = &track.codec_params else {
+            let codec = in_mp4.map(|sound| codecs::of_four_letters(&sound.codec));
+            return Some(Err(codecs::unsupported(&codec.or(self.codec.clone())?)));
+        };
+        let (id, tick, edit) = (track.id, tick(track), in_mp4.and_then(|sound| sound.edit));
+        Some(codecs::decoder(parameters.audio()?).map(|decoder| Coded { id, decoder, tick, edit }))
     }
 }
 
@@ -172,26 +194,14 @@ fn tick(track: &formats::Track) -> Option<f64> {
     track.time_base.map(|base| f64::from(base.numer.get()) / f64::from(base.denom.get()))
 }
 
-fn sound_track(packets: &dyn FormatReader) -> Option<&formats::Track> {
-    packets.first_track(TrackType::Audio)
-}
-
+/// Of the longest sound track.
 fn stated_seconds(packets: &dyn FormatReader) -> Option<f64> {
-    let (track, media) = (sound_track(packets)?, packets.media_info());
-    let (base, duration) =
-        track.time_base.zip(track.duration).or(media.time_base.zip(media.duration))?;
-    Some(base.calc_duration(duration)?.as_secs_f64()).filter(|&seconds| seconds > 0.0)
-}
-
-/// Formats whose marks are too weak to look for among a socket's raw samples.
-fn broadcast_container(head: &[u8]) -> Option<&'static str> {
-    // Camcorders put a four-byte time before each packet.
-    let marked = |first: usize| {
-        (0..3).all(|i| head.get(first + i * (first + TRANSPORT_PACKET)) == Some(&b'G'))
-    };
-    if marked(0) || marked(4) {
-        Some("MPEG-TS")
-    } else {
-        head.starts_with(b"\0\0\x01\xba").then_some("MPEG-PS")
-    }
+    let media = packets.media_info();
+    let sound = packets.tracks().iter().filter(|it| it.track_type() == Some(TrackType::Audio));
+    let seconds = sound.filter_map(|track| {
+        let (base, duration) =
+            track.time_base.zip(track.duration).or(media.time_base.zip(media.duration))?;
+        Some(base.calc_duration(duration)?.as_secs_f64())
+    });
+    seconds.reduce(f64::max).filter(|&seconds| seconds > 0.0)
 }

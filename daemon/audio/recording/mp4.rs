@@ -9,34 +9,81 @@ pub fn is_cut_off(file: &mut (impl Read + Seek)) -> bool {
     next_box(file, &mut (0..length), b"mdat").is_some_and(|samples| samples.end > length)
 }
 
-/// Each track's id, and the timestamp at which its edit list starts it.
+/// A sound track.
+pub struct Sound {
+    pub id: u32,
+    /// The name of its sample entry.
+    pub codec: [u8; 4],
+    pub edit: Option<Edit>,
+}
+
+/// How an edit list begins its track.
 ///
 /// A file trimmed without re-encoding keeps up to several seconds from before the cut, and AAC
 /// begins with a frame of padding. Players and transcribers leave both out, so our times must too.
-/// Whatever is malformed is left to the demuxer to report.
-pub fn starts(file: &mut (impl Read + Seek)) -> Vec<(u32, i64)> {
-    let mut starts = Vec::new();
-    let mut movie = next_box(file, &mut (0..u64::MAX), b"moov").unwrap_or_default();
-    while let Some(track) = next_box(file, &mut movie, b"trak") {
-        starts.extend(start(file, track));
-    }
-    starts
+#[derive(Clone, Copy, Default)]
+pub struct Edit {
+    /// The first timestamp that is played.
+    pub start: i64,
+    /// Seconds that pass before it.
+    pub delay: f64,
 }
 
-fn start(file: &mut (impl Read + Seek), mut track: Range<u64>) -> Option<(u32, i64)> {
-    // The version of a box says whether its times take four bytes or eight.
-    let time_bytes = |file: &mut _, at| Some(if number(file, at, 1)? == 1 { 8 } else { 4 });
-    let header = next_box(file, &mut track.clone(), b"tkhd")?.start;
-    let width = time_bytes(file, header)?;
-    let id = number(file, header + 4 + 2 * width, 4)?;
-    let mut edits = next_box(file, &mut track, b"edts")?;
-    let list = next_box(file, &mut edits, b"elst")?;
+/// The sound tracks. Whatever is malformed is left to the demuxer to report.
+pub fn sound(file: &mut (impl Read + Seek)) -> Vec<Sound> {
+    let mut movie = next_box(file, &mut (0..u64::MAX), b"moov").unwrap_or_default();
+    let ticks_a_second = after_dates(file, &movie, b"mvhd").unwrap_or(1).max(1) as f64;
+    let mut tracks = Vec::new();
+    while let Some(track) = next_box(file, &mut movie, b"trak") {
+        if let Some((id, codec)) = after_dates(file, &track, b"tkhd").zip(codec(file, &track)) {
+            tracks.push(Sound { id, codec, edit: edit(file, &track, ticks_a_second) });
+        }
+    }
+    tracks
+}
+
+/// `None` for a track that is not sound.
+fn codec(file: &mut (impl Read + Seek), track: &Range<u64>) -> Option<[u8; 4]> {
+    let mut letters = |path: &[_], at| {
+        let start = inner_box(file, track, path)?.start;
+        Some((number(file, start + at, 4)? as u32).to_be_bytes())
+    };
+    letters(&[b"mdia", b"hdlr"], 8).filter(|handler| handler == b"soun")?;
+    letters(&[b"mdia", b"minf", b"stbl", b"stsd"], 12)
+}
+
+fn edit(file: &mut (impl Read + Seek), track: &Range<u64>, ticks_a_second: f64) -> Option<Edit> {
+    let list = inner_box(file, track, &[b"edts", b"elst"])?;
     let width = time_bytes(file, list.start)?;
+    let mut delay = 0.0;
     // An entry is a duration, a start and a rate. A start of -1 is a pause before the track.
-    let entries = (list.start + 8..list.end).step_by(2 * width as usize + 4).take(2);
-    let start =
-        entries.filter_map(|entry| number(file, entry + width, width)).find(|&start| start >= 0)?;
-    Some((id as u32, start))
+    for entry in (list.start + 8..list.end).step_by(2 * width as usize + 4).take(2) {
+        match number(file, entry + width, width)? {
+            start @ 0.. => return Some(Edit { start, delay }),
+            _ => delay = number(file, entry, width)?.max(0) as f64 / ticks_a_second,
+        }
+    }
+    None
+}
+
+/// The field after a header's two dates: a movie's time scale, or a track's id.
+fn after_dates(file: &mut (impl Read + Seek), of: &Range<u64>, header: &[u8; 4]) -> Option<u32> {
+    let start = inner_box(file, of, &[header])?.start;
+    let width = time_bytes(file, start)?;
+    Some(number(file, start + 4 + 2 * width, 4)? as u32)
+}
+
+/// The version of a box says whether its times take four bytes or eight.
+fn time_bytes(file: &mut (impl Read + Seek), at: u64) -> Option<u64> {
+    Some(if number(file, at, 1)? == 1 { 8 } else { 4 })
+}
+
+fn inner_box(
+    file: &mut (impl Read + Seek),
+    within: &Range<u64>,
+    path: &[&[u8; 4]],
+) -> Option<Range<u64>> {
+    path.iter().try_fold(within.clone(), |mut within, name| next_box(file, &mut within, name))
 }
 
 /// The content of the next box called `name` in `within`, which is moved past it.

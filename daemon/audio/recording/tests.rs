@@ -145,6 +145,67 @@ fn a_wav_is_read_to_its_last_sample_whatever_length_it_states() {
 }
 
 #[test]
+fn what_stands_before_a_wav_s_header_changes_nothing() {
+    let tag =
+        |flags: u8, rest: usize| [&b"ID3\x04\0"[..], &[flags, 0, 1, 0, 0], &vec![0; rest]].concat();
+    let mut wav = made("-bitexact", "a.wav");
+    let (plain, padded, with_footer) = (tag(0, 1 << 14), tag(0, 17_000), tag(0x10, (1 << 14) + 10));
+    for before in [plain.repeat(2), plain, padded, with_footer, b"\r\n".into()] {
+        for stated in [0u32, 64_000, 256_000] {
+            wav[40..44].copy_from_slice(&stated.to_le_bytes());
+            let (bytes, what) =
+                ([&before[..], &wav].concat(), format!("{}, {stated}", before.len()));
+            heard(&bytes).expect(&what).assert(8.0, "", &what);
+            heard_from_pipe(&bytes).expect(&what).assert(8.0, "", &what);
+        }
+    }
+    for (name, bytes) in usual_files().iter().filter(|(name, _)| *name != "a.m4a") {
+        let tagged = [&tag(0, 1 << 14), &bytes[..]].concat();
+        heard(&tagged).expect(name).assert(8.0, "", name);
+        heard_from_pipe(&tagged).expect(name).assert(8.0, "", name);
+    }
+}
+
+#[test]
+fn every_sound_track_is_heard_at_its_own_time() {
+    let quiet = |seconds| format!("-f lavfi -i anullsrc=r=48000:d={seconds}");
+    let late = "-itsoffset 7 -f lavfi -i aevalsrc=sin(2*PI*700*t):d=1:s=44100";
+    for name in ["a.mkv", "a.mp4"] {
+        for options in [
+            format!("{} -map 1 -map 0 -af volume=2", quiet(8)),
+            format!("{} -map 0 -map 1 -af volume=2", quiet(3)),
+            format!("{} {late} -map 1 -map 2", quiet(8)),
+            format!("{} {late} -map 2 -map 1", quiet(5)),
+        ] {
+            let file = made(&format!("{options} -c:a alac"), name);
+            heard(&file).expect(&options).assert(8.0, "", &format!("{name}: {options}"));
+        }
+    }
+}
+
+#[test]
+fn a_track_that_ends_early_or_begins_late_does_not_hold_up_the_others() {
+    let long = "-f lavfi -i anullsrc=r=16000:cl=7.1:d=100";
+    let late = "-itsoffset 99 -f lavfi -i aevalsrc=sin(2*PI*700*t):d=1";
+    let file = made(&format!("{long} {late} -map 0 -map 1 -map 2 -c:a flac"), "a.mka");
+    heard(&file).unwrap().assert(100.0, "", "three tracks");
+    let mut recording = Recording::from_bytes(file).unwrap();
+    while recording.read().unwrap().is_some() {
+        assert!(recording.tracks[1].held < 9_000_000);
+    }
+}
+
+#[test]
+fn channels_or_tracks_of_opposite_polarity_are_heard() {
+    for (options, name) in [
+        ("-af volume=2,pan=stereo|c0=c0|c1=-1*c0", "a.wav"),
+        ("-map 0 -map 0 -filter:a:0 volume=2 -filter:a:1 aeval=-2*val(0) -c:a flac", "a.mka"),
+    ] {
+        heard(&made(options, name)).unwrap().assert(8.0, "", name);
+    }
+}
+
+#[test]
 fn a_law_samples_that_look_like_a_chunks_name_do_not_end_a_wav() {
     let mut bytes = made("-bitexact -c:a pcm_alaw", "a.wav");
     let data = bytes.windows(4).position(|name| name == b"data").unwrap();
@@ -207,11 +268,8 @@ fn a_pause_in_the_timestamps_is_kept() {
 
 #[test]
 fn sound_that_is_left_unread_is_warned_of_and_a_longer_picture_is_not() {
-    for name in ["a.mp4", "a.mkv"] {
-        let two = made("-map 0 -map 0 -c:a aac", name);
-        let warnings = heard(&two).unwrap().warnings;
-        assert!(warnings.contains("first of its 2 sound tracks"), "{warnings}");
-    }
+    let partly = made("-map 0 -map 0 -c:a:0 ac3 -c:a:1 flac -ar 48000", "a.mkv");
+    heard(&partly).unwrap().assert(8.0, "track 1 is left out: it is in AC-3", "two codecs");
     let joined = made("", "a.webm").repeat(2);
     heard(&joined).unwrap().assert(8.0, "another file is joined on", "joined");
     let long_picture = made("-f lavfi -i color=s=32x32:r=5:d=11 -c:a flac", "a.mkv");
@@ -226,11 +284,24 @@ fn what_cannot_be_read_is_refused_with_the_cause() {
         (b"<html>404</html>\n".repeat(99), "not audio"),
         (made("-f s16le", "-"), "not audio"),
         (made(&format!("{PICTURE} -c:v mpeg4 -map 1"), "mute.mp4"), "no sound track"),
-        (made("-c:a ac3 -ar 48000", "a.mkv"), "ffmpeg -i"),
+        (made("-c:a ac3 -ar 48000", "a.mkv"), "in AC-3, which is not supported. Convert it"),
+        (made("-c:a eac3 -ar 48000", "a.mp4"), "in E-AC-3"),
+        (made("-ar 48000", "a.ac3"), "AC-3 files"),
+        (made("", "a.mp2"), "in MP2"),
+        (made("-c:a libgsm_ms -ar 8000", "a.wav"), "in GSM 6.10"),
+        (made("-c:a libgsm_ms -ar 8000", "a.mka"), "in GSM 6.10"),
+        (made("-c:a libgsm -ar 8000", "a.mov"), "in GSM 6.10"),
+        (made("-c:a g722", "a.wav"), "in G.722"),
+        (made("-c:a g726 -ar 8000", "a.wav"), "in G.726"),
+        (made("-c:a mp3", "a.wav"), "in MP3 inside WAV"),
+        (made("-c:a adpcm_ima_qt", "a.aiff"), "in Apple's IMA ADPCM"),
+        (made("", "a.spx"), "in Speex"),
+        ([&wav[..20], b"\x34\x12", &wav[22..]].concat(), "in the WAV format 0x1234"),
         (made("-c:a aac", "a.ts"), "MPEG-TS files are not supported"),
         (made("", "a.avi"), "AVI files are not supported"),
         (made("-ar 4000", "a.wav"), "4000 Hz"),
         ([&wav[..22], &[0xff; 2], &wav[24..]].concat(), "65535 channels"),
+        ([b"junk", &wav[..22], &[0xff; 2], &wav[24..]].concat(), "65535 channels"),
     ] {
         let cause = cause(heard(&bytes));
         assert!(cause.contains(expected), "{cause}");

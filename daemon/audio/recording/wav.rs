@@ -8,6 +8,8 @@ use std::io::{self, Cursor, Read};
 
 use anyhow::{Context, Result, bail, ensure};
 
+use super::codecs;
+
 /// The longest format chunk, ADPCM's, has 50 bytes.
 const LONGEST_FORMAT: u64 = 4_096;
 /// Past what any recorder writes. The demuxer's arithmetic overflows at a few thousand.
@@ -16,6 +18,8 @@ const MOST_CHANNELS: u64 = 256;
 const UNKNOWN_LENGTHS: [std::ops::RangeInclusive<u64>; 2] =
     [0x7ffe_0000..=0x8000_0000, 0xffff_ff00..=0xffff_ffff];
 
+/// The format tag that leaves the real one to the start of a GUID.
+const EXTENSIBLE: u64 = 0xfffe;
 /// A-law and µ-law.
 const G711_TAGS: [u64; 2] = [6, 7];
 
@@ -61,6 +65,13 @@ impl<R: Read> Wav<R> {
         let Some(bytes_a_second) = format.get(16..20).map(little_endian) else {
             bail!("its WAV header does not say how the samples are encoded");
         };
+        let tag = match little_endian(&format[8..10]) {
+            EXTENSIBLE => format.get(32..34).map_or(EXTENSIBLE, little_endian),
+            tag => tag,
+        };
+        if let Some(codec) = codecs::unread_in_wav(tag) {
+            return Err(codecs::refusal(codecs::unsupported(&codec)));
+        }
         let channels = little_endian(&format[10..12]);
         ensure!(
             channels <= MOST_CHANNELS,
