@@ -6,12 +6,14 @@
 pub mod capture;
 mod container;
 mod downmix;
+mod noise;
 mod pace;
 mod pcm;
 mod recording;
 mod resample;
 
 pub use container::{CONTAINER_BYTES, container};
+pub use noise::NoiseWatch;
 pub use pace::PaceWatch;
 pub use pcm::{Encoding, Format, FormatError, PcmDecoder};
 pub use recording::Recording;

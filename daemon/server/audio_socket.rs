@@ -17,7 +17,7 @@ use super::{
     socket::{self, Reader, Upgrade},
 };
 use crate::{
-    audio::{CONTAINER_BYTES, Format, PaceWatch, container},
+    audio::{CONTAINER_BYTES, Format, NoiseWatch, PaceWatch, container},
     protocol::{Code, Message, Problem, Requested, WarningCode},
     stream::{Request, Sender, Stream, Streams},
 };
@@ -70,6 +70,7 @@ struct Feed {
     max_skip: f64,
     /// A new stream's first bytes, held until they are known not to begin a file.
     head: Option<Vec<u8>>,
+    noise: NoiseWatch,
     pace: Pace,
 }
 
@@ -91,6 +92,7 @@ impl Feed {
             format,
             max_skip: app.config.limits.skip_seconds.get(),
             head: (report.received == 0.0).then(Vec::new),
+            noise: NoiseWatch::new(format),
             pace: Pace {
                 watch: PaceWatch::new(format),
                 began: Instant::now(),
@@ -124,7 +126,7 @@ impl Feed {
             self.release_head().await;
         }
 
-        let _ = self.sender.bytes(bytes).await;
+        self.pass_on(bytes).await;
         self.pace.waited += arrived.elapsed().saturating_sub(Duration::from_millis(1));
         if self.pace.waited > HELD_BACK {
             self.pace.watch.held_back();
@@ -133,7 +135,15 @@ impl Feed {
     }
 
     async fn release_head(&mut self) {
-        let _ = self.sender.bytes(self.head.take().unwrap_or_default().into()).await;
+        let head = self.head.take().unwrap_or_default();
+        self.pass_on(head.into()).await;
+    }
+
+    async fn pass_on(&mut self, bytes: Bytes) {
+        if let Some(warning) = self.noise.note(&bytes) {
+            self.stream.warn(WarningCode::NotSpeech, warning);
+        }
+        let _ = self.sender.bytes(bytes).await;
     }
 }
 

@@ -7,6 +7,7 @@ mod connections;
 mod diart;
 mod events_socket;
 mod extract;
+mod form;
 mod openapi;
 mod page;
 mod socket;

@@ -14,7 +14,7 @@ use tokio::{
     time::timeout,
 };
 
-use super::App;
+use super::{App, form};
 use crate::{
     clock::within,
     config::Limits,
@@ -109,7 +109,8 @@ impl Lane {
     }
 }
 
-/// A whole body, whatever content type it claims: `curl -d` calls everything a form.
+/// A whole body, or the file in a multipart form. No other content type matters: `curl -d` calls
+/// everything a URL-encoded form.
 pub(super) struct Upload {
     pub bytes: Vec<u8>,
     /// Its part of the memory for bodies. Keep it for as long as anything made from the body.
@@ -126,6 +127,8 @@ impl FromRequest<Arc<App>> for Upload {
         if too_long && headers.contains_key(header::EXPECT) {
             return Err(too_large(limit));
         }
+        let content_type = headers.get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok());
+        let boundary = content_type.and_then(|value| multer::parse_boundary(value).ok());
         let mut chunks = request.into_body().into_data_stream();
         let upload = match too_long {
             true => Err(too_large(limit)),
@@ -135,7 +138,10 @@ impl FromRequest<Arc<App>> for Upload {
             let _ =
                 timeout(DISCARD, async { while let Some(Ok(_)) = chunks.next().await {} }).await;
         }
-        upload
+        let Some(boundary) = boundary else { return upload };
+        let Self { bytes, share } = upload?;
+        let lane = app.uploads.lane(bytes.len());
+        lane.run(|| Ok(Self { bytes: form::file(bytes, boundary)?, share })).await
     }
 }
 

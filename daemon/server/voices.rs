@@ -9,6 +9,7 @@ use utoipa::ToSchema;
 use super::{
     App,
     extract::{Id, LastSegment, NoOptions, Query, Ready},
+    form::FileForm,
     upload::Upload,
 };
 use crate::{
@@ -22,7 +23,8 @@ use crate::{
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Naming {
-    name: Name,
+    #[schema(value_type = Name)]
+    name: String,
     /// Also store the speaker's voice under this name, replacing any other.
     #[serde(default)]
     remember: bool,
@@ -57,6 +59,8 @@ pub(super) async fn name_speaker(
     body: Upload,
 ) -> Result<(StatusCode, Json<Named>), Problem> {
     let Naming { name, remember } = body.small_json()?;
+    let name: Name = name.parse().map_err(Problem::bad_request)?;
+    name.check_new((!remember).then_some(speaker)).map_err(Problem::bad_request)?;
     let stream = streams.get(&id)?;
     let named = Named { speaker, name: name.clone(), remembered: remember };
     if remember {
@@ -116,7 +120,8 @@ pub(super) async fn export(
 /// Enrols a voice from a recording of one person, or imports an exported one.
 #[utoipa::path(put, path = "/v1/voices/{name}", operation_id = "put_voice",
     params(("name" = Name, Path)),
-    request_body(content((Voice = "application/json"), ("application/octet-stream"))),
+    request_body(content((Voice = "application/json"), ("application/octet-stream"),
+        (FileForm = "multipart/form-data"))),
     responses((status = 200, description = "It replaced a voice of that name", body = Entry),
         (status = 201, description = "It is new", body = Entry)))]
 pub(super) async fn put(
@@ -126,6 +131,7 @@ pub(super) async fn put(
     _: Query<NoOptions>,
     body: Upload,
 ) -> Result<(StatusCode, Json<Entry>), Problem> {
+    name.check_new(None).map_err(Problem::bad_request)?;
     let (engine, embedder) = (streams.engine(), app.voices.embedder()?);
     let voice = if is_json(&body.bytes) {
         let len = engine.device().description().embedding_len;

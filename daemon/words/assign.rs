@@ -8,7 +8,7 @@
 use std::collections::BTreeMap;
 
 use super::{
-    Word,
+    PAUSE, Word,
     joints::{Joined, Joint},
 };
 use crate::{
@@ -20,14 +20,15 @@ use crate::{
 const CHANGE_IN_SENTENCE: f64 = 0.3;
 /// What it costs after a sentence or a pause: just enough to settle a tie.
 const CHANGE_AT_BREAK: f64 = 0.002;
-/// Seconds between two words from which they count as two utterances.
-const PAUSE: f64 = 0.5;
 /// Settles what is still tied, as a lone word in overlap is, for the speaker with the longer turn.
 const PER_SECOND_OF_TURN: f64 = 1e-8;
 /// No more than this many speak at once.
 const CANDIDATES: usize = 3;
 /// Seconds by which a transcriber's words may lie outside the audio.
 const OVERSHOOT: f64 = 0.5;
+
+/// A speaker is not on a side whose words meet their turns less than this, beside another side's.
+const ON_A_SIDE: f64 = 0.5;
 
 /// One speaker's turns, in order.
 #[derive(Default)]
@@ -72,16 +73,62 @@ impl<'a> Whole<'a> {
 }
 
 /// By index into `words`. `None` where there are no labels to go by.
-pub(super) fn speakers(words: &[Word], order: &[Joined], turns: &Turns) -> Vec<Option<SpeakerId>> {
+pub(super) fn speakers(
+    words: &[Word],
+    sides: &[Vec<Joined>],
+    turns: &Turns,
+) -> Vec<Option<SpeakerId>> {
     let mut talks = BTreeMap::<SpeakerId, Talk>::new();
     for turn in &turns.turns {
         talks.entry(turn.speaker).or_default().push(turn.start, turn.end);
     }
+    let mut speakers = vec![None; words.len()];
+    for (side, talks) in sides.iter().zip(talks_by_side(words, sides, &talks)) {
+        assign(words, side, &talks, turns, &mut speakers);
+    }
+    speakers
+}
+
+type Talks<'a> = Vec<(SpeakerId, &'a Talk)>;
+
+/// Who may have spoken on each side: everybody, if the labels put nobody there.
+fn talks_by_side<'a>(
+    words: &[Word],
+    sides: &[Vec<Joined>],
+    talks: &'a BTreeMap<SpeakerId, Talk>,
+) -> Vec<Talks<'a>> {
+    let mut by_side = vec![Vec::new(); sides.len()];
+    for (&speaker, talk) in talks.iter().filter(|_| sides.len() > 1) {
+        let met = |&(index, _): &Joined| {
+            let (start, end) = words[index].span();
+            talk.fit(start, end).0.max(0.0)
+        };
+        let seconds = Vec::from_iter(sides.iter().map(|side| side.iter().map(met).sum::<f64>()));
+        let most = seconds.iter().copied().fold(0.0, f64::max);
+        for (talks, _) in by_side.iter_mut().zip(seconds).filter(|(_, it)| *it >= ON_A_SIDE * most)
+        {
+            talks.push((speaker, talk));
+        }
+    }
+    for nobody in by_side.iter_mut().filter(|talks| talks.is_empty()) {
+        nobody.extend(talks.iter().map(|(&speaker, talk)| (speaker, talk)));
+    }
+    by_side
+}
+
+/// Takes the cheapest path through one side's words.
+fn assign(
+    words: &[Word],
+    order: &[Joined],
+    talks: &Talks,
+    turns: &Turns,
+    speakers: &mut [Option<SpeakerId>],
+) {
     let mut steps: Vec<(Whole, Vec<Candidate>)> = Vec::new();
     let mut scratch = Vec::new();
     let wholes = order.chunk_by(|_, next| next.1 == Joint::Suffix).map(|p| Whole::of(p, words));
     for word in wholes.filter(|word| !talks.is_empty() && is_labelled(word, turns)) {
-        let mut candidates = candidates(&word, &talks, &mut scratch);
+        let mut candidates = candidates(&word, talks, &mut scratch);
         if let Some((before, earlier)) = steps.last() {
             let change = cost_of_change(before, &word);
             let floor = earlier[cheapest(earlier, |from| from.cost)].cost;
@@ -97,7 +144,6 @@ pub(super) fn speakers(words: &[Word], order: &[Joined], turns: &Turns) -> Vec<O
         steps.push((word, candidates));
     }
 
-    let mut speakers = vec![None; words.len()];
     let mut chosen = steps.last().map_or(0, |(_, last)| cheapest(last, |end| end.cost));
     for (word, candidates) in steps.iter().rev() {
         for &(index, _) in word.parts {
@@ -105,7 +151,6 @@ pub(super) fn speakers(words: &[Word], order: &[Joined], turns: &Turns) -> Vec<O
         }
         chosen = candidates[chosen].previous;
     }
-    speakers
 }
 
 /// Whether the labels cover most of the word, or as much of it as they ever will.
@@ -121,16 +166,12 @@ fn is_labelled(word: &Whole, turns: &Turns) -> bool {
 }
 
 /// Those who speak during the word or, if nobody does, nearest to it. Not empty.
-fn candidates(
-    word: &Whole,
-    talks: &BTreeMap<SpeakerId, Talk>,
-    all: &mut Vec<Candidate>,
-) -> Vec<Candidate> {
+fn candidates(word: &Whole, talks: &Talks, all: &mut Vec<Candidate>) -> Vec<Candidate> {
     // An instant is given the shortest length, so that it can lie inside a turn.
     let start = Millis::from_seconds(word.start);
     let end = Millis::from_seconds(word.end).max(start + Millis(1));
     all.clear();
-    all.extend(talks.iter().map(|(&speaker, talk)| {
+    all.extend(talks.iter().map(|&(speaker, talk)| {
         let (fit, turn) = talk.fit(start, end);
         let cost = -fit - PER_SECOND_OF_TURN * turn.seconds();
         Candidate { speaker, fit, cost, previous: 0 }

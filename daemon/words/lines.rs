@@ -6,7 +6,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::{
-    Word,
+    PAUSE, Word,
     joints::{Joined, Joint},
 };
 use crate::{
@@ -28,6 +28,9 @@ pub(super) struct Line<'a> {
     pub speaker: Option<SpeakerId>,
     #[schema(required)]
     pub name: Option<&'a Name>,
+    /// Only if the transcriber told channels apart.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub channel: Option<u8>,
     pub start: Millis,
     pub end: Millis,
     pub text: String,
@@ -62,7 +65,8 @@ impl<'a> Spoken<'a> {
             let ((start, end), text) = (word.span(), one_line(&word.text));
             if !text.is_empty() {
                 let name = speaker.and_then(|speaker| names.get(&speaker));
-                said.push(Said { word: Line { speaker, name, start, end, text }, joint });
+                let channel = word.channel;
+                said.push(Said { word: Line { speaker, name, channel, start, end, text }, joint });
             }
         }
         Self(said)
@@ -89,16 +93,32 @@ impl<'a> Spoken<'a> {
 
     fn join(self, goes_on: impl Fn(&Line, &Said) -> bool) -> Vec<Line<'a>> {
         let mut lines: Vec<Line> = Vec::new();
+        // Each side's last line, and the side of the last word.
+        let (mut open, mut last_side) = (BTreeMap::<_, usize>::new(), None);
         for said in self.0 {
-            match lines.last_mut() {
-                Some(line) if line.speaker == said.word.speaker && goes_on(line, &said) => {
+            let side = said.word.channel;
+            let interrupted = last_side.replace(side) != Some(side);
+            // When both sides talk at once, each gets to finish its sentence.
+            let has_floor = |line: &Line| {
+                !interrupted
+                    || (said.word.start - line.end).seconds() < PAUSE && !ends_sentence(&line.text)
+            };
+            match open.get(&side).map(|&index| &mut lines[index]) {
+                Some(line)
+                    if line.speaker == said.word.speaker
+                        && has_floor(line)
+                        && goes_on(line, &said) =>
+                {
                     line.text.extend([
                         if said.joint == Joint::Space { " " } else { "" },
                         &said.word.text,
                     ]);
                     line.end = line.end.max(said.word.end);
                 }
-                _ => lines.push(said.word),
+                _ => {
+                    open.insert(side, lines.len());
+                    lines.push(said.word);
+                }
             }
         }
         lines

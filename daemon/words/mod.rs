@@ -1,13 +1,15 @@
 //! A transcriber's words, given speakers. Pure: text and turns in, text out.
 //!
-//! `shapes` finds the words in whatever JSON came, `joints` says which are parts of one, `assign`
-//! gives each a speaker, `lines` groups them, and `reply` and `subtitles` write the result.
+//! `shapes` finds the words in whatever JSON came, `sides` puts each channel's in order, `joints` says
+//! which are parts of one, `assign` gives each a speaker, `lines` groups them, and `reply` and
+//! `subtitles` write the result.
 
 mod assign;
 mod joints;
 mod lines;
 mod reply;
 mod shapes;
+mod sides;
 mod subtitles;
 #[cfg(test)]
 mod tests;
@@ -59,6 +61,8 @@ struct Word {
     start: f64,
     /// Not before `start`.
     end: f64,
+    /// If the transcriber told channels apart.
+    channel: Option<u8>,
 }
 
 impl Word {
@@ -69,6 +73,8 @@ impl Word {
 
 /// A transcriber's times jitter: a word may seem to end, or to begin, this many seconds too early.
 const JITTER: f64 = 0.25;
+/// Seconds between two words from which they count as two utterances.
+const PAUSE: f64 = 0.5;
 
 impl Transcript {
     /// Reads up to `max_words` words in any of the shapes that `docs/transcription.md` lists.
@@ -89,8 +95,9 @@ impl Transcript {
 
     /// The words with their speakers. It fails only for a name that SRT cannot hold.
     pub fn attribute(&self, turns: &Turns, format: Format) -> Result<String, Problem> {
-        let order = joints::of(&self.words, self.spoken_order());
-        let speakers = assign::speakers(&self.words, &order, turns);
+        let sides = sides::of(&self.words);
+        let speakers = assign::speakers(&self.words, &sides, turns);
+        let order = sides::together(&self.words, sides);
         let spoken = lines::Spoken::new(&self.words, &order, &speakers, &turns.names);
         match format {
             Format::Json => Ok(reply::json(self, &speakers, spoken.lines(), turns)),
@@ -98,19 +105,5 @@ impl Transcript {
             Format::Vtt => Ok(subtitles::vtt(&spoken.cues())),
             Format::Srt => subtitles::srt(&spoken.cues()),
         }
-    }
-
-    /// The words' indices by time. Mere jitter does not reorder a sentence.
-    fn spoken_order(&self) -> Vec<usize> {
-        let steady = |last: &mut f64, word: &Word| {
-            if !(*last - JITTER..*last).contains(&word.start) {
-                *last = word.start;
-            }
-            Some(*last)
-        };
-        let starts = Vec::from_iter(self.words.iter().scan(f64::MIN, steady));
-        let mut order = Vec::from_iter(0..starts.len());
-        order.sort_by(|&a, &b| starts[a].total_cmp(&starts[b]));
-        order
     }
 }

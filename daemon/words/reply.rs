@@ -32,7 +32,7 @@ pub struct Attributed<'a> {
     ended: bool,
 }
 
-/// A word with every field that it came with, times included, but for these two.
+/// A word with every field that it came with, times included, but for these.
 #[derive(ToSchema)]
 struct AttributedWord<'a> {
     #[schema(ignore)]
@@ -43,6 +43,8 @@ struct AttributedWord<'a> {
     /// Null unless the speaker has a name.
     #[schema(required)]
     name: Option<&'a Name>,
+    /// Added if the transcriber gave the channel for the word's result, and not for the word.
+    channel: Option<u8>,
 }
 
 pub(super) fn json<'a>(
@@ -55,6 +57,7 @@ pub(super) fn json<'a>(
         object: &transcript.json[word.source.clone()],
         speaker,
         name: speaker.and_then(|speaker| turns.names.get(&speaker)),
+        channel: word.channel,
     });
     let Turns { seq, labelled, ended, .. } = *turns;
     let reply = Attributed { words: words.collect(), lines, seq, labelled, ended };
@@ -65,29 +68,35 @@ impl Serialize for AttributedWord<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut map = serializer.serialize_map(None)?;
         let mut object = serde_json::Deserializer::from_str(self.object);
-        object.deserialize_map(CopyFields(&mut map)).map_err(ser::Error::custom)?;
+        let has_channel =
+            object.deserialize_map(CopyFields(&mut map)).map_err(ser::Error::custom)?;
+        if let (Some(channel), false) = (self.channel, has_channel) {
+            map.serialize_entry("channel", &channel)?;
+        }
         map.serialize_entry("speaker", &self.speaker)?;
         map.serialize_entry("name", &self.name)?;
         map.end()
     }
 }
 
-/// Copies values as they were written, so that no number is rounded.
+/// Copies values as they were written, so that no number is rounded. Gives whether one is `channel`.
 struct CopyFields<'m, M>(&'m mut M);
 
 impl<'de, M: SerializeMap> Visitor<'de> for CopyFields<'_, M> {
-    type Value = ();
+    type Value = bool;
 
     fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str("an object")
     }
 
-    fn visit_map<A: MapAccess<'de>>(self, mut fields: A) -> Result<(), A::Error> {
+    fn visit_map<A: MapAccess<'de>>(self, mut fields: A) -> Result<bool, A::Error> {
+        let mut has_channel = false;
         while let Some((key, value)) = fields.next_entry::<String, &RawValue>()? {
+            has_channel |= key == "channel";
             if key != "speaker" && key != "name" {
                 self.0.serialize_entry(&key, value).map_err(de::Error::custom)?;
             }
         }
-        Ok(())
+        Ok(has_channel)
     }
 }

@@ -3,6 +3,8 @@
 //! Every transcriber nests lists of `{word or text, start, end}` under a few well-known keys, so
 //! one walk reads them all. It builds no tree: memory grows with the words alone.
 
+use std::collections::BTreeMap;
+
 use serde::{
     Deserialize, Deserializer as _,
     de::{SeqAccess, Visitor},
@@ -16,6 +18,11 @@ use crate::protocol::{Code, Problem};
 const MAX_DEPTH: usize = 10;
 /// Seconds. Times since 1970 fit, and a millisecond is still exact.
 const MAX_TIME: f64 = 1e12;
+
+/// Bytes of text for each word that is allowed, and at the least: ten times what speech needs.
+/// Escapes make a text up to five times as long.
+const TEXT_A_WORD: usize = 64;
+const LEAST_TEXT: usize = 1 << 20;
 
 /// Brisk speech, for guessing an end that is missing.
 const CHARS_A_SECOND: f64 = 20.0;
@@ -45,6 +52,7 @@ struct Object<'a> {
     results: Field<'a>,
     channels: Field<'a>,
     channel: Field<'a>,
+    channel_index: Field<'a>,
     alternatives: Field<'a>,
     transcript: Field<'a>,
     is_final: Field<'a>,
@@ -55,9 +63,18 @@ struct Object<'a> {
     partial_result: Field<'a>,
 }
 
+impl Object<'_> {
+    /// A number under `channel`, or a live result's `channel_index`: its channel, and how many there are.
+    fn channel(&self) -> Option<u8> {
+        let of_several = parsed::<(u8, u32)>(self.channel_index).filter(|&(_, count)| count > 1);
+        let number = || self.channel?.get().trim_matches('"').parse().ok();
+        of_several.map(|(channel, _)| channel).or_else(number)
+    }
+}
+
 /// The words of one JSON value, or of several in a row, as a log of a live transcriber has them.
 pub(super) fn words_in(json: &str, max_words: usize) -> Result<Vec<Word>, Problem> {
-    let mut walk = Walk { json, max_words, words: Vec::new(), interim_from: None, backward: 0 };
+    let mut walk = Walk { json, max_words, ..Walk::default() };
     let mut values = Deserializer::from_str(json).into_iter::<&RawValue>().peekable();
     if values.peek().is_none() {
         return Err(Problem::bad_request(format!("the words are missing: {EXPECTED}")));
@@ -66,20 +83,24 @@ pub(super) fn words_in(json: &str, max_words: usize) -> Result<Vec<Word>, Proble
         let malformed = |error| Problem::bad_request(format!("the words are not JSON: {error}"));
         walk.value(value.map_err(malformed)?, None, 0)?;
     }
+    let mut words = walk.words;
+    words.extend(walk.interim.into_values().flatten());
+    words.sort_by_key(|word| word.source.start);
     // whisper.cpp has the odd word that ends before it starts.
-    if 2 * walk.backward > walk.words.len() {
+    if 2 * words.iter().filter(|word| word.end < word.start - JITTER).count() > words.len() {
         let message = "most words end before their start: `end` is a time, not a length";
         return Err(Problem::bad_request(message));
     }
-    if walk.words.len() > 1 && walk.words.iter().all(|word| word.start == word.end) {
+    words.iter_mut().for_each(|word| word.end = word.end.max(word.start));
+    if words.len() > 1 && words.iter().all(|word| word.start == word.end) {
         let message = "no word has a length: each needs `start` and `end`, in seconds";
         return Err(Problem::bad_request(message));
     }
-    if look_like_milliseconds(&walk.words) {
+    if look_like_milliseconds(&words) {
         let message = "the words' times look like milliseconds: give them in seconds";
         return Err(Problem::bad_request(message));
     }
-    Ok(walk.words)
+    Ok(words)
 }
 
 /// Whether most follow each other, and would each take far longer than anyone needs to say it.
@@ -91,14 +112,17 @@ fn look_like_milliseconds(words: &[Word]) -> bool {
     2 * words.array_windows().filter(slow).count() >= words.len().max(1)
 }
 
+#[derive(Default)]
 struct Walk<'a> {
     json: &'a str,
     max_words: usize,
     words: Vec<Word>,
-    /// If the last result was an interim one, how many words came before it, and how many backward.
-    interim_from: Option<(usize, usize)>,
-    /// How many words ended before they began.
-    backward: usize,
+    /// The words of each channel's last result, if that was an interim one.
+    interim: BTreeMap<Option<u8>, Vec<Word>>,
+    /// How many words both hold, and how many bytes of text.
+    held: (usize, usize),
+    /// Of the result that is being read.
+    channel: Option<u8>,
 }
 
 impl<'a> Walk<'a> {
@@ -132,17 +156,34 @@ impl<'a> Walk<'a> {
         if matches!(kind, Some(r#""Metadata""# | r#""SpeechStarted""# | r#""UtteranceEnd""#)) {
             return Ok(());
         }
-        // An interim result stands only until the next result, which says the same words again.
-        if let Some((from, backward)) = self.interim_from.take() {
-            self.backward = backward;
-            self.words.truncate(from);
+        let outer = self.channel;
+        self.channel = object.channel().or(outer);
+        // An interim result stands only until its channel's next, which says the same words again.
+        for word in self.interim.remove(&self.channel).into_iter().flatten() {
+            self.held = (self.held.0 - 1, self.held.1 - word.text.len());
         }
-        let interim =
-            object.partial.is_some() || object.is_final.map(RawValue::get) == Some("false");
-        let interim_from = interim.then_some((self.words.len(), self.backward));
+        let from = self.words.len();
         self.result(value, &object, segment, depth)?;
-        self.interim_from = interim_from;
+        if object.partial.is_some() || object.is_final.map(RawValue::get) == Some("false") {
+            self.interim.entry(self.channel).or_default().extend(self.words.drain(from..));
+        }
+        self.channel = outer;
         Ok(())
+    }
+
+    /// A recording's results, one for each channel.
+    fn channels(&mut self, list: &'a RawValue, depth: usize) -> Result<(), Problem> {
+        let mut count = 0;
+        each(list, |index, _| {
+            count = index + 1;
+            Ok(())
+        })?;
+        each(list, |index, results| {
+            let channel =
+                u8::try_from(index).map_err(|_| self.bad(list, "it has over 256 channels"));
+            self.channel = Some(channel?).filter(|_| count > 1);
+            self.value(results, None, depth)
+        })
     }
 
     /// An object that is more than a word.
@@ -167,7 +208,11 @@ impl<'a> Walk<'a> {
         }
 
         let inner = [object.results, object.channels, object.channel, object.result];
-        if let Some(inner) = inner.into_iter().flatten().next().or(object.partial_result) {
+        if let (None, Some(list)) = (object.results, object.channels)
+            && list.get().starts_with('[')
+        {
+            self.channels(list, depth)?;
+        } else if let Some(inner) = inner.into_iter().flatten().next().or(object.partial_result) {
             self.value(inner, None, depth)?;
         } else if let Some(ranked) = object.alternatives.filter(|list| list.get().starts_with('['))
         {
@@ -193,18 +238,25 @@ impl<'a> Walk<'a> {
         object: &Object<'a>,
         segment: Option<f64>,
     ) -> Result<(), Problem> {
-        if self.words.len() == self.max_words {
+        if self.held.0 == self.max_words {
             let message = format!("more than {} words (limits.words): send parts", self.max_words);
             return Err(Problem::new(Code::TooLarge, message));
         }
         let text = object.punctuated_word.or(object.word).or(object.text);
         let text: Box<str> = self.text(text.unwrap_or(value))?.into();
+        self.held = (self.held.0 + 1, self.held.1 + text.len());
+        let most = self.max_words.saturating_mul(TEXT_A_WORD).max(LEAST_TEXT);
+        if self.held.1 > most {
+            let message =
+                format!("the words have over {most} bytes of text (limits.words): send parts");
+            return Err(Problem::new(Code::TooLarge, message));
+        }
         let (start, end) = self.times(value, object, segment)?;
         let end = end.unwrap_or_else(|| start + text.chars().count() as f64 / CHARS_A_SECOND);
-        self.backward += usize::from(end < start - JITTER);
         let from = self.place(value);
         let source = from..from + value.get().len();
-        self.words.push(Word { source, text, start, end: end.max(start) });
+        let channel = object.channel().or(self.channel);
+        self.words.push(Word { source, text, start, end, channel });
         Ok(())
     }
 
@@ -228,7 +280,10 @@ impl<'a> Walk<'a> {
             Ok((f64::from(from) / 1e3, Some(f64::from(to) / 1e3)))
         } else if let (Some(segment), None) = (segment, object.start.or(object.end)) {
             // WhisperX leaves numerals untimed. They follow the word before.
-            let time = self.words.last().map_or(segment, |before| before.end.max(segment));
+            let time = self
+                .words
+                .last()
+                .map_or(segment, |before| before.end.max(before.start).max(segment));
             Ok((time, Some(time)))
         } else {
             Err(self.bad(value, "a word needs `start` and `end`, in seconds"))

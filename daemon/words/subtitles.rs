@@ -20,13 +20,16 @@ pub(super) fn vtt(cues: &[Line]) -> String {
         let who = escape(&cue.who());
         // ffmpeg leaks these characters from a span into the text.
         let spanned = cue.speaker.is_some() && !who.contains(['&', '{', '}', '\\']);
-        let voice = if spanned { format!("<v {who}>") } else { String::new() };
+        // Parsers trim this space, which keeps the bracket from completing a `-->`.
+        let space = if who.ends_with("--") { " " } else { "" };
+        let voice = if spanned { format!("<v {who}{space}>") } else { String::new() };
         file += &format!("{}\n{voice}{who}: {}\n\n", times(cues, index, '.'), escape(&cue.text));
     }
     file
 }
 
-/// SRT has no escapes. Words are made harmless, but a name must stay exactly as it is.
+/// SRT has no escapes. A name that is markup by itself is refused. The rest is made harmless a whole
+/// cue at a time, as a word can close what the name has opened.
 pub(super) fn srt(cues: &[Line]) -> Result<String, Problem> {
     let mut file = String::new();
     for (index, cue) in cues.iter().enumerate() {
@@ -38,7 +41,8 @@ pub(super) fn srt(cues: &[Line]) -> Result<String, Problem> {
             )));
         }
         let times = times(cues, index, ',');
-        file += &format!("{}\n{times}\n{who}: {}\n\n", index + 1, defuse(&cue.text));
+        let text = defuse(&format!("{who}: {}", cue.text));
+        file += &format!("{}\n{times}\n{text}\n\n", index + 1);
     }
     Ok(file)
 }

@@ -232,13 +232,73 @@ fn subtitles_are_cut_to_size_and_keep_markup_as_text() {
         )
     );
     let srt = write(&words, &turns, Format::Srt).unwrap();
-    let first = "1\n00:00:01,000 --> 00:00:02,000\nA & \"B\" <3: <\u{2060}i> -\u{2060}->\n\n2\n";
+    let first =
+        "1\n00:00:01,000 --> 00:00:02,000\nA & \"B\" <\u{2060}3: <\u{2060}i> -\u{2060}->\n\n2\n";
     assert!(srt.starts_with(first), "{srt}");
 
     let long =
         Vec::from_iter((0..90).map(|n| ("word", f64::from(n) / 5.0, f64::from(n + 1) / 5.0)));
     let srt = write(list(&long), &turns, Format::Srt).unwrap();
     assert!(srt.lines().all(|row| row.len() <= 84) && srt.matches("word").count() == 90, "{srt}");
+}
+
+#[test]
+fn a_name_and_the_words_after_it_make_no_markup_together() {
+    let mut turns = turns(&[(1, 0.0, 19.0)]);
+    for (name, word, format, cue) in [
+        ("a--", "hi", Format::Vtt, "<v a-- >a--: hi"),
+        ("x<y", "a>b", Format::Srt, "x<\u{2060}y: a>b"),
+        ("{x", "a}b", Format::Srt, "{\u{2060}x: a}b"),
+        ("x<y", "hi", Format::Srt, "x<y: hi"),
+    ] {
+        turns.names.insert(SpeakerId(1), name.parse().unwrap());
+        let file = write(list(&[(word, 1.0, 2.0)]), &turns, format).unwrap();
+        assert_eq!(file.trim_end().lines().last(), Some(cue));
+    }
+}
+
+#[test]
+fn text_past_its_limit_is_refused_as_one_word_or_as_many() {
+    for count in [1, 64] {
+        let word = "&".repeat((1 << 20) / count + 1);
+        let refusal = write(list(&vec![(&*word, 1.0, 2.0); count]), &turns(&[]), Format::Vtt);
+        assert_eq!(refusal.unwrap_err().code, Code::TooLarge);
+    }
+}
+
+#[test]
+fn each_word_keeps_its_side_of_a_call() {
+    let agent = [("How", 1.0, 2.0), ("can", 2.0, 3.0), ("I", 3.0, 4.0), ("help?", 4.0, 5.0)];
+    let caller = [("Well,", 1.5, 2.4), ("hello.", 2.4, 3.2), ("My", 6.0, 7.0), ("bill.", 7.0, 9.0)];
+    let result = |words: &[_]| json!({"alternatives": [{"words": list(words)}]});
+    let live = |channel: u8, words: &[_], is_final: bool| json!({"channel_index": [channel, 2], "is_final": is_final, "channel": result(words)});
+    let recorded = json!({"results": {"channels": [result(&agent), result(&caller)]}});
+    let log = json!([
+        live(0, &agent[..1], false),
+        live(1, &caller[..1], false),
+        live(0, &agent, false),
+        live(1, &caller, true),
+    ]);
+    for body in [recorded, log] {
+        // The labels have the overlap, miss it, or take both people for one.
+        for (labels, other) in [
+            (&[(1, 1.0, 5.0), (2, 1.5, 3.2), (2, 6.0, 9.0)][..], 2),
+            (&[(1, 1.0, 5.0), (2, 6.0, 9.0)], 2),
+            (&[(1, 1.0, 9.0)], 1),
+        ] {
+            let expected =
+                format!("S1: How can I help?\nS{other}: Well, hello.\nS{other}: My bill.\n");
+            assert_eq!(write(&body, &turns(labels), Format::Text).unwrap(), expected, "{labels:?}");
+        }
+        let reply: Value = write(&body, &turns(&[]), Format::Json).unwrap().parse().unwrap();
+        let channels = |key: &str| {
+            Value::from_iter(reply[key].as_array().unwrap().iter().map(|it| it["channel"].clone()))
+        };
+        assert_eq!(channels("words"), json!([0, 0, 0, 0, 1, 1, 1, 1]));
+        assert_eq!(channels("lines"), json!([0, 1, 1]));
+    }
+    let mono = json!({"results": {"channels": [result(&agent)]}});
+    assert!(!write(mono, &turns(&[]), Format::Json).unwrap().contains("channel"));
 }
 
 proptest! {

@@ -109,3 +109,25 @@ fn zeros_show_as_no_signal_until_there_is_one() {
     let report = until_report(&daemon, "m", "received", 3.5);
     assert!(report["warnings"] == json!([]) && number(&report["level"]) < 0.0, "{report}");
 }
+
+#[test]
+fn bytes_that_are_not_samples_of_the_declared_format_get_a_warning() {
+    let daemon = Daemon::start();
+    let headless = |options| call_as(10.0..20.0, options)[2_000..].to_vec();
+    for (id, query, bytes, warned) in [
+        ("webm", "", headless("-f webm -b:a 32k"), true),
+        ("mp3", "sample_rate=48000&channels=2", headless("-f mp3 -b:a 64k"), true),
+        ("ogg", "encoding=mulaw&sample_rate=48000", headless("-f opus -b:a 32k"), true),
+        ("swapped", "", call_as(11.0..12.0, "-f s16be"), true),
+        (
+            "clipped",
+            "sample_rate=8000",
+            call_as(11.0..14.0, "-af volume=40dB -ar 8000 -f s16le"),
+            false,
+        ),
+    ] {
+        let events = daemon.label(&format!("{id}/audio?{query}"), &bytes);
+        let count = events.iter().filter(|event| event["code"] == "not_speech").count();
+        assert_eq!(count, usize::from(warned), "{id}");
+    }
+}

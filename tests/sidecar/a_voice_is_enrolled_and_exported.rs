@@ -17,6 +17,31 @@ fn a_voice_from_a_recording_is_recognised_by_the_daemon_that_it_is_exported_to()
 }
 
 #[test]
+fn a_file_may_come_in_a_form() {
+    let (daemon, folder) = (Daemon::start(), tempfile::tempdir().unwrap());
+    let mp4 = call_as(DIANE, "-f mp4 -movflags frag_keyframe+empty_moov");
+    fs::write(folder.path().join("x.m4a"), mp4).unwrap();
+    fs::write(folder.path().join("x.json"), made_up_voice(0).to_string()).unwrap();
+    let put = |name: &str, parts: &str| {
+        let mut curl = Command::new("curl");
+        curl.args(["-sS", "--noproxy", "*", "-X", "PUT"])
+            .args(parts.split(' '))
+            .current_dir(&folder);
+        succeeds(curl.arg(format!("http://{}/v1/voices/{name}", daemon.address)))
+    };
+    put("a", "-F note=hello -F file=@x.m4a");
+    put("b", "-F voice=@x.json");
+    for parts in ["-F file=@x.m4a -F more=@x.m4a", "-F note=hello"] {
+        assert!(put("c", parts).contains("must hold one file"), "{parts}");
+    }
+    let form = [("content-type", "multipart/form-data; boundary=x")];
+    let cut_off = b"--x\r\nContent-Disposition: form-data; name=file\r\n\r\nRIFF";
+    let refusal = daemon.request("PUT", "/v1/voices/c", &form, cut_off).refusal(400, "bad_request");
+    assert!(refusal.contains("the form is damaged"), "{refusal}");
+    assert_eq!(daemon.voice_names(), ["a", "b"]);
+}
+
+#[test]
 fn what_makes_no_voice_is_refused_with_the_reason() {
     let daemon = Daemon::start();
     assert!(daemon.put_recording("a", 22.0..23.5).refusal(422, "too_little_speech").contains("1."));

@@ -27,6 +27,7 @@ fn a_name_comes_out_as_the_same_text_or_is_refused_in_every_format() {
 
     for (name, fits_srt) in [
         (r#"Di "D" O'Neil"#, true),
+        ("a--", true),
         ("R&D &amp; <3", true),
         ("👩🏽‍🔬 José 李 نور", true),
         ("a/b?c#d %2F+'); DROP TABLE voices; --", true),
@@ -49,17 +50,47 @@ fn a_name_comes_out_as_the_same_text_or_is_refused_in_every_format() {
         assert_eq!(daemon.voice_names(), [name]);
         assert_eq!(daemon.send_json("DELETE", &voice_path(name), "").status, 204);
     }
-    for name in
-        ["a\nb", "a\r\n\r\n1", "a\u{2028}b", "\u{1b}[2J", "a\0", "\u{202e}a", " ", &"x".repeat(129)]
-    {
-        assert!(patch(name).refusal(400, "bad_request").contains("a name "), "{name:?}");
+    let broken = ["a\nb", "a\r\n\r\n1", "a\u{2028}b", "\u{1b}[2J", "a\0", "\u{202e}a"];
+    let blank = [" ", "\u{200b}", "\u{feff} \u{3164}", "\u{2800}"];
+    for name in broken.into_iter().chain(blank).chain(["S2", "S\u{200b}2", &"x".repeat(300)]) {
+        let reason = patch(name).refusal(400, "bad_request");
+        assert!(reason.starts_with("a name ") && !reason.contains("column"), "{name:?}: {reason}");
         daemon.send_json("PUT", &voice_path(name), made_up_voice(0)).refusal(400, "bad_request");
     }
 
+    for (name, word) in [("x<y", "a>b"), ("{y", "a}b"), ("{\\an8", "}")] {
+        patch(name).json();
+        let shown = shown("srt", &words("srt", word).text);
+        assert_eq!(shown.replace('\u{2060}', ""), format!("{name}: {word}"));
+    }
+
+    patch("S1").json();
     patch("Di").json();
     let markup = r"<i>a</i> {\an8} {y:b} --> b";
     let shown = shown("srt", &words("srt", markup).text);
     assert_eq!(shown.replace('\u{2060}', ""), format!("Di: {markup}"));
+}
+
+#[test]
+fn a_stored_name_that_could_not_be_given_today_still_opens() {
+    let mut daemon = Daemon::start();
+    daemon.label("s/audio", &s16le(&call(DIANE)));
+    daemon.send_json("PATCH", "/v1/streams/s/speakers/S1", json!({"name": "Q2"})).json();
+    daemon.send_json("PUT", "/v1/voices/a", made_up_voice(0)).json();
+    daemon.signal("TERM");
+    daemon.exit();
+    let open = |file| rusqlite::Connection::open(daemon.state_directory().join(file)).unwrap();
+    open("voices.db").execute("UPDATE voices SET name = char(0x200b)", []).unwrap();
+    open("streams.db")
+        .execute(r#"UPDATE streams SET head = replace(head, '"Q2"', '"S2"')"#, [])
+        .unwrap();
+    daemon.restart();
+
+    assert_eq!(daemon.get("/v1/streams/s/turns").json()["names"], json!({"S1": "S2"}));
+    assert_eq!(daemon.voice_names(), ["\u{200b}"]);
+    let export = daemon.get(&voice_path("\u{200b}")).json();
+    assert_eq!(daemon.send_json("PUT", "/v1/voices/b", export).status, 201);
+    assert_eq!(daemon.send_json("DELETE", &voice_path("\u{200b}"), "").status, 204);
 }
 
 #[test]

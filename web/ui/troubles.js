@@ -14,6 +14,7 @@ const TITLES = new Map([
   ["no_signal", "No signal"],
   ["not_saved", "Not saved"],
   ["rough_labels", "Rough labels"],
+  ["not_speech", "Not speech"],
   ["wrong_rate", "Wrong rate"],
 ]);
 
