@@ -5,6 +5,7 @@ use axum::{
     http::StatusCode,
     response::{IntoResponse, Response},
 };
+use icu_normalizer::ComposingNormalizerBorrowed;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
@@ -13,20 +14,68 @@ use crate::{
     diarize::Millis,
     protocol::{Problem, StreamId, rttm},
     ranged::ranged,
-    stream::{Report, Turns},
+    stream::{Report, State, Turns},
 };
 
-/// Every stream that is open or still kept, by id.
+/// Streams that are open or still kept.
 #[derive(Serialize, ToSchema)]
 pub(super) struct StreamList {
     streams: Vec<Report>,
+    /// How many match, on all pages. Only with `offset` or `limit`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    total: Option<usize>,
+}
+
+#[derive(Default, Deserialize, IntoParams)]
+#[serde(default, deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub(super) struct ListQuery {
+    /// Only streams in this state.
+    #[param(inline)]
+    state: Option<State>,
+    /// Only streams that are open and have a warning or a missing input; or only the others.
+    warnings: Option<bool>,
+    /// Only streams with this text in their id or in a speaker's name, in upper or lower case.
+    search: Option<String>,
+    #[param(inline)]
+    order: Order,
+    /// How many matches to pass over.
+    offset: Option<usize>,
+    /// The most to return.
+    limit: Option<usize>,
+}
+
+#[derive(Default, PartialEq, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+enum Order {
+    #[default]
+    Id,
+    /// Live, waiting and ended, and within each by id.
+    State,
 }
 
 /// Lists the streams.
-#[utoipa::path(get, path = "/v1/streams", operation_id = "list_streams",
+#[utoipa::path(get, path = "/v1/streams", operation_id = "list_streams", params(ListQuery),
     responses((status = 200, description = "The streams", body = StreamList)))]
-pub(super) async fn list(Ready(streams): Ready, _: Query<NoOptions>) -> Json<StreamList> {
-    Json(StreamList { streams: streams.all().iter().map(|stream| stream.report()).collect() })
+pub(super) async fn list(
+    Ready(streams): Ready,
+    Query(query): Query<ListQuery>,
+) -> Json<StreamList> {
+    let ListQuery { state, warnings, search, order, offset, limit } = query;
+    let search =
+        search.map(|text| ComposingNormalizerBorrowed::new_nfc().normalize(&text).to_lowercase());
+    let mut found = streams.all();
+    found.retain(|stream| {
+        state.is_none_or(|state| stream.state() == state)
+            && warnings.is_none_or(|wanted| stream.is_troubled() == wanted)
+            && search.as_ref().is_none_or(|text| stream.mentions(text))
+    });
+    if order == Order::State {
+        found.sort_by_cached_key(|stream| stream.state());
+    }
+    let page = found.iter().skip(offset.unwrap_or(0)).take(limit.unwrap_or(usize::MAX));
+    let total = offset.or(limit).map(|_| found.len());
+    Json(StreamList { streams: page.map(|stream| stream.report()).collect(), total })
 }
 
 /// Reports a stream's state and speakers.

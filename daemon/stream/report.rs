@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{Source, Stream};
@@ -13,7 +13,7 @@ use crate::{
 };
 
 /// Where a stream is in its life.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ToSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum State {
     /// It has a sender.
@@ -100,6 +100,25 @@ impl Stream {
             speakers: speakers.collect(),
             warnings: ledger.warnings.iter().cloned().chain(no_signal).collect(),
         }
+    }
+
+    pub fn state(&self) -> State {
+        self.ledger.lock().state
+    }
+
+    /// Whether it is open, and its report has a warning or an input's error.
+    pub fn is_troubled(&self) -> bool {
+        let input_missing = self.inputs.lock().iter().any(|input| input.error.is_some());
+        let ledger = self.ledger.lock();
+        ledger.state != State::Ended
+            && (input_missing || ledger.input.no_signal || !ledger.warnings.is_empty())
+    }
+
+    /// Whether its id or a speaker's name, in lower case, holds `text`.
+    pub fn mentions(&self, text: &str) -> bool {
+        let holds = |whole: &str| whole.to_lowercase().contains(text);
+        holds(&self.id().to_string())
+            || self.ledger.lock().names.values().any(|name| holds(name.as_str()))
     }
 
     /// The state, and the seconds taken in and not yet labelled: what is summed over all streams.

@@ -7,5 +7,6 @@ mod bench;
 mod configuration;
 mod encodings;
 mod getting_ready;
+mod listing_streams;
 mod on_a_gpu;
 mod run_and_send;

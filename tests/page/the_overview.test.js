@@ -9,6 +9,11 @@ test("the overview welcomes, lists, finds and warns, with nothing from elsewhere
   const { page, errors } = await openTab(t);
   const origins = new Set();
   page.on("request", (request) => origins.add(new URL(request.url()).origin));
+  const lists = [];
+  page.on(
+    "request",
+    (request) => /v1\/streams(\?|$)/.test(request.url()) && lists.push(request.url()),
+  );
   const rows = page.locator("tbody tr");
 
   const response = await page.goto(daemon.url);
@@ -43,13 +48,17 @@ test("the overview welcomes, lists, finds and warns, with nothing from elsewhere
     "ended-10",
   ]);
   await page.getByRole("button", { name: "Next" }).click();
+  await page.getByText("26 to 32 of 32").waitFor();
   assert.equal(await rows.count(), 7);
   await page.getByRole("searchbox").fill("ED-2");
+  await rows.getByText("ended-20").waitFor();
+  await rows.getByText("meeting").waitFor({ state: "detached" });
   assert.equal(await rows.count(), 10);
   await page.getByRole("searchbox").fill("");
 
   await page.getByRole("button", { name: "Warnings" }).click();
   await rows.getByText("No signal").waitFor();
+  await rows.getByText("meeting").waitFor({ state: "detached" });
   assert.deepEqual(await rows.getByRole("link").allTextContents(), ["muted"]);
   await page.setViewportSize(PHONE);
   await page.emulateMedia({ colorScheme: "dark" });
@@ -59,5 +68,6 @@ test("the overview welcomes, lists, finds and warns, with nothing from elsewhere
   await page.getByText("Is it muted, or the wrong device?").waitFor();
   await assertAccessible(page);
   assert.deepEqual([...origins], [new URL(daemon.url).origin]);
+  assert.ok(lists.length > 0 && lists.every((url) => /limit=(0|25)\b/.test(url)));
   assert.deepEqual(errors, []);
 });

@@ -1,25 +1,29 @@
-// The streams, a page at a time, so that thousands cost the browser no more than a few.
+// The streams, a page at a time, so that thousands cost no more than a few.
 
+import { get } from "../client/api.js";
+import { poll } from "../client/poll.js";
 import { button, h, keyedList, setText } from "../ui/dom.js";
 import { number } from "../ui/format.js";
 import { segments } from "../ui/segments.js";
-import { troubles } from "../ui/troubles.js";
 import { COLUMNS, streamRow } from "./row.js";
 
 /** @import { Report } from "../client/types.js" */
 
 const PAGE = 25;
-const STATE_ORDER = { live: 0, waiting: 1, ended: 2 };
+const EVERY_MS = 500;
 
-/** @type {(report: Report) => boolean} */
-const all = () => true;
-/** @type {(report: Report) => boolean} */
-const troubled = (report) => report.state !== "ended" && troubles(report).length > 0;
+/**
+ * @param {string} query
+ * @returns {Promise<{ streams: Report[], total: number }>}
+ */
+const ask = (query) => get(`v1/streams?${query}`);
 
-export function streamList() {
-  /** @type {Report[]} */
-  let reports = [];
-  let filter = all;
+/**
+ * @param {import("../main.js").Context} context
+ * @param {(any: boolean) => void} onAnswer Is told whether the daemon has any stream at all.
+ */
+export function streamList({ monitor, signal }, onAnswer) {
+  let filter = "";
   let page = 0;
 
   const search = h("input", {
@@ -30,10 +34,10 @@ export function streamList() {
   const filters = segments(
     "Show",
     [
-      ["All", all],
-      ["Live", ({ state }) => state === "live"],
-      ["Ended", ({ state }) => state === "ended"],
-      ["Warnings", troubled],
+      ["All", ""],
+      ["Live", "state=live"],
+      ["Ended", "state=ended"],
+      ["Warnings", "warnings=true"],
     ],
     (chosen) => {
       filter = chosen;
@@ -54,37 +58,46 @@ export function streamList() {
   const next = button({}, () => turnTo(page + 1), "Next");
   const pager = h("div", { class: "bar pager", hidden: true }, place, previous, next);
 
+  const refresh = poll(async () => {
+    // If it fails, the monitor says why.
+    if (monitor.ready) await load().catch(() => null);
+    return EVERY_MS;
+  }, signal);
+
   /** @param {number} wanted */
   function turnTo(wanted) {
-    const text = search.value.trim().toLowerCase();
-    const has = (/** @type {string | null} */ word) => word?.toLowerCase().includes(text);
-    const found = reports.filter(
-      (report) =>
-        (has(report.id) || report.speakers.some(({ name }) => has(name))) && filter(report),
-    );
-    const last = Math.max(0, Math.ceil(found.length / PAGE) - 1);
-    page = Math.min(wanted, last);
-    const [from, to] = [page * PAGE, Math.min(found.length, (page + 1) * PAGE)];
-    showRows(found.slice(from, to));
+    page = Math.max(0, wanted);
     filters.update(filter);
-    table.hidden = found.length === 0;
-    none.hidden = found.length > 0;
+    refresh();
+  }
+
+  function query() {
+    const text = new URLSearchParams({ search: search.value.trim() });
+    return `${text}&order=state&offset=${page * PAGE}&limit=${PAGE}&${filter}`;
+  }
+
+  async function load() {
+    const asked = query();
+    const [{ streams, total }, troubled] = await Promise.all([
+      ask(asked),
+      ask("warnings=true&limit=0"),
+    ]);
+    onAnswer(total > 0 || (await ask("limit=0")).total > 0);
+    setText(warned, troubled.total > 0 ? number(troubled.total) : "");
+    if (asked !== query()) return;
+    const last = Math.max(0, Math.ceil(total / PAGE) - 1);
+    if (page > last) return turnTo(last);
+    showRows(streams);
+    table.hidden = total === 0;
+    none.hidden = total > 0;
     pager.hidden = last === 0;
     previous.disabled = page === 0;
     next.disabled = page === last;
-    setText(place, `${number(from + 1)} to ${number(to)} of ${number(found.length)}`);
+    const from = page * PAGE;
+    setText(place, `${number(from + 1)} to ${number(from + streams.length)} of ${number(total)}`);
   }
   filters.update(filter);
 
   const bar = h("div", { class: "bar" }, filters.element, search);
-  return {
-    element: h("section", { class: "card", "aria-label": "Streams" }, bar, table, none, pager),
-    /** @param {Report[]} latest By id. */
-    update(latest) {
-      reports = latest.sort((a, b) => STATE_ORDER[a.state] - STATE_ORDER[b.state]);
-      const warnings = reports.filter(troubled).length;
-      setText(warned, warnings > 0 ? number(warnings) : "");
-      turnTo(page);
-    },
-  };
+  return h("section", { class: "card", "aria-label": "Streams" }, bar, table, none, pager);
 }
