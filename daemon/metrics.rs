@@ -79,7 +79,7 @@ impl Default for Metrics {
             capacity: add(
                 r,
                 "capacity_hops_per_second",
-                "What the engine managed at start",
+                "What the engine can deliver at present",
                 Gauge::default(),
             ),
             batches: add(r, "batches", "Batches that the engine ran", Counter::default()),

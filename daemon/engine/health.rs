@@ -27,6 +27,11 @@ impl Health {
         self.marks[worker].fetch_add(1, Relaxed);
     }
 
+    /// How many workers are in the middle of a batch.
+    pub(super) fn busy(&self) -> usize {
+        self.marks.iter().filter(|mark| mark.load(Relaxed) % 2 == 1).count()
+    }
+
     /// Keeps the first fault, which the later ones follow from.
     pub(super) fn fail(&self, fault: Fault) {
         let _ = self.fault.set(fault);

@@ -5,6 +5,7 @@
 //! waits to fill a batch.
 
 mod builtin;
+mod capacity;
 mod device;
 mod health;
 mod room;
@@ -62,6 +63,7 @@ impl Engine {
         let (backlog, backlog_jobs) = bounded(device.rings);
         let workers = device.backend.workers().min(device.rings);
         let health = Arc::new(Health::new(workers));
+        let room = Arc::new(Room::new(device.rings));
         let together = Arc::new(Barrier::new(workers));
         let (report, reports) = bounded(workers);
         for index in 0..workers {
@@ -69,6 +71,7 @@ impl Engine {
                 index,
                 queues: [live_jobs.clone(), backlog_jobs.clone()],
                 health: health.clone(),
+                room: room.clone(),
                 metrics: metrics.clone(),
             };
             let (backend, together, report) =
@@ -89,8 +92,7 @@ impl Engine {
             max_windows = max_windows.min(warm.max_windows);
             capacity += warm.hops_per_second;
         }
-        metrics.capacity.set(capacity);
-        let room = Arc::new(Room::new(device.rings, capacity));
+        room.warmed_up(capacity, workers * max_windows);
         Ok(Self { device, live, backlog, workers, max_windows, room, health })
     }
 
@@ -102,7 +104,7 @@ impl Engine {
         &self.health
     }
 
-    /// Hops a second, as measured on full batches at start.
+    /// The hops a second that it can deliver at present.
     pub fn capacity(&self) -> f64 {
         self.room.capacity()
     }

@@ -7,6 +7,7 @@ use std::sync::{
 
 use parking_lot::Mutex;
 
+use super::capacity::{Batch, Capacity};
 use crate::diarize::Samples;
 
 /// The share of the capacity that live streams may take. The rest is for the tracker and the
@@ -15,7 +16,7 @@ const USABLE: f64 = 0.8;
 
 pub(super) struct Room {
     free_rings: Mutex<Vec<usize>>,
-    capacity: f64,
+    capacity: Mutex<Capacity>,
     /// In hops per 1,000 s: whole numbers, so that adding and removing streams leaves no residue.
     demand: AtomicU64,
 }
@@ -25,16 +26,25 @@ fn demand_of(hop: Samples) -> u64 {
 }
 
 impl Room {
-    pub fn new(rings: usize, capacity: f64) -> Self {
+    pub fn new(rings: usize) -> Self {
         Self {
             free_rings: Mutex::new((0..rings).rev().collect()),
-            capacity,
+            capacity: Mutex::default(),
             demand: AtomicU64::new(0),
         }
     }
 
     pub fn capacity(&self) -> f64 {
-        self.capacity
+        self.capacity.lock().get()
+    }
+
+    /// Starts from what the warm-up measured.
+    pub fn warmed_up(&self, hops_a_second: f64, windows_at_once: usize) {
+        *self.capacity.lock() = Capacity::new(hops_a_second, windows_at_once);
+    }
+
+    pub fn note(&self, batch: Batch) {
+        self.capacity.lock().note(batch);
     }
 
     pub fn demand(&self) -> f64 {
@@ -42,7 +52,7 @@ impl Room {
     }
 
     pub fn usable(&self) -> f64 {
-        self.capacity * USABLE
+        self.capacity() * USABLE
     }
 
     /// The first stream always fits: late labels serve it better than none.
@@ -93,12 +103,14 @@ mod tests {
     #[test]
     fn streams_fit_by_their_hop_rate_and_give_their_share_back() {
         let (usual, short) = (Samples::from_millis(500), Samples::from_millis(250));
-        let room = Arc::new(Room::new(8, 10.0));
+        let room = Arc::new(Room::new(8));
+        room.warmed_up(10.0, 1);
         let loads = [Room::load(&room, short), Room::load(&room, usual)];
         assert!(room.has_time_for(usual));
         assert!(!room.has_time_for(short));
         drop(loads);
         assert_eq!(room.demand(), 0.0);
-        assert!(Room::new(8, 0.5).has_time_for(short), "the first stream always fits");
+        room.warmed_up(0.5, 1);
+        assert!(room.has_time_for(short), "the first stream always fits");
     }
 }

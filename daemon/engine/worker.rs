@@ -10,7 +10,7 @@ use crossbeam_channel::{Receiver, Sender, select_biased};
 use kernels::{BANK_FRAMES, Backend, CLASSES, FRAMES, Fault, PIECE_FRAMES, Piece, Window, Worker};
 use tokio::sync::oneshot;
 
-use super::{Health, Hop, Ring};
+use super::{Health, Hop, Ring, capacity::Batch, room::Room};
 use crate::{
     diarize::{Activity, Observation, Samples, Selection, select_pieces},
     metrics::Metrics,
@@ -36,6 +36,7 @@ pub(super) struct Thread {
     /// Live jobs, then the backlog.
     pub queues: [Receiver<Job>; 2],
     pub health: Arc<Health>,
+    pub room: Arc<Room>,
     pub metrics: Arc<Metrics>,
 }
 
@@ -127,6 +128,8 @@ impl Thread {
         let mut embeddings = if pieces.is_empty() { &[] } else { worker.embed(&pieces)? };
         let embedding_len = embeddings.len() / pieces.len().max(1);
 
+        let (ended, busy) = (Instant::now(), self.health.busy());
+        self.room.note(Batch { windows: windows.len(), pieces: pieces.len(), began, ended, busy });
         self.metrics.batch_windows.observe(windows.len() as f64);
         self.metrics.batches.inc();
         self.metrics.hops.inc_by(windows.len() as u64);

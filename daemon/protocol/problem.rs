@@ -121,6 +121,8 @@ pub enum WarningCode {
     BadSamples,
     /// Audio arrives at the pace of another rate or channel count than the declared one.
     WrongRate,
+    /// The labels are falling behind real time.
+    Behind,
     /// Read in the declared format, the input is loud white noise.
     NotSpeech,
     /// The input is all zeros.

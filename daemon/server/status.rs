@@ -59,7 +59,7 @@ struct EngineStatus {
     fallback: Option<String>,
     segmentation: &'static str,
     embedder: &'static str,
-    /// Hops a second that the engine managed when it started. A live stream takes two, or up to four below a latency of 0.5 s.
+    /// Hops a second that the engine can deliver at present. A live stream takes two, or up to four below a latency of 0.5 s.
     capacity: f64,
     /// The part of them that live streams may take.
     usable: f64,
@@ -168,6 +168,7 @@ pub(super) async fn metrics(State(app): State<Arc<App>>) -> impl IntoResponse {
     let (status, metrics) = (Status::of(&app), &app.metrics);
     metrics.ready.set(status.ready.into());
     metrics.saving.set(status.saving.into());
+    metrics.capacity.set(status.engine.map_or(0.0, |engine| engine.capacity));
     metrics.lag.set(status.lag);
     let Counts { live, waiting, ended, .. } = status.streams;
     for (state, count) in [("live", live), ("waiting", waiting), ("ended", ended)] {

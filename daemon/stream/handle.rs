@@ -6,7 +6,9 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use tokio::sync::{Notify, mpsc};
 
-use super::{Subscription, ledger::Ledger, subscription::Signals, task::Command};
+use super::{
+    Subscription, lateness::Lateness, ledger::Ledger, subscription::Signals, task::Command,
+};
 use crate::{
     audio::capture,
     diarize::{Millis, Speaker, SpeakerId},
@@ -31,6 +33,7 @@ pub struct Stream {
     source: Source,
     pub(super) ledger: Mutex<Ledger>,
     pub(super) inputs: Mutex<Vec<capture::Input>>,
+    pub(super) lateness: Mutex<Lateness>,
     /// Closed once the task has finished.
     pub(super) commands: mpsc::Sender<Command>,
     pub(super) advanced: Notify,
@@ -44,7 +47,8 @@ impl Stream {
     ) -> (Arc<Self>, mpsc::Receiver<Command>) {
         let (commands, received) = mpsc::channel(1);
         let (ledger, inputs, advanced) = (Mutex::new(ledger), Mutex::default(), Notify::new());
-        (Arc::new(Self { id, source, ledger, inputs, commands, advanced }), received)
+        let lateness = Mutex::default();
+        (Arc::new(Self { id, source, ledger, inputs, lateness, commands, advanced }), received)
     }
 
     pub fn id(&self) -> &StreamId {

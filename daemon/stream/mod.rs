@@ -10,6 +10,7 @@ mod handle;
 mod index;
 mod intake;
 mod labeller;
+mod lateness;
 mod ledger;
 mod registry;
 mod report;

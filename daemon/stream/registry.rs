@@ -193,6 +193,7 @@ impl Streams {
                 self.clock.tick().await;
             }
             self.index.lock().sweep(self.clock.now());
+            self.all().iter().for_each(|stream| stream.check_lateness());
         }
     }
 

@@ -118,3 +118,23 @@ fn a_sender_whose_place_was_taken_meanwhile_is_served_behind_the_live_ones_until
     live_hops_at(0.75);
     assert_eq!(live_hops_at(1.0) > 0.0, fits_alone);
 }
+
+#[test]
+fn when_another_program_takes_the_device_streams_are_warned_and_new_ones_refused() {
+    let (state, (give_back, taken)) = (tempfile::tempdir().unwrap(), mpsc::channel::<()>());
+    let rig = Rig::configured("", state.path(), move |_| {
+        let _ = taken.recv_timeout(std::time::Duration::from_secs(1));
+        Deed::Compute
+    });
+    let usable = || number(&rig.get("/v1/status").unwrap().json()["engine"]["usable"]);
+    let mut running = rig.socket("running/audio");
+    running.send(&s16le(&call(10.0..30.0)));
+    assert_eq!(running.until("warning")["code"], "behind");
+    eventually("the loss to be noticed", || (usable() < 4.0).then_some(()));
+    rig.socket("new/audio").refusal("full", 1013);
+
+    drop(give_back);
+    eventually("the warning to be withdrawn", || {
+        (rig.get("/v1/streams/running")?.json()["warnings"] == json!([])).then_some(())
+    });
+}

@@ -83,8 +83,16 @@ impl Rig {
         state: &std::path::Path,
         script: impl FnMut(&[f32]) -> Deed + Send + 'static,
     ) -> Self {
-        let config = "server.listen = '127.0.0.1:0'\nlimits.refuse_when_busy = false";
-        let mut config: Config = toml::from_str(config).unwrap();
+        Self::configured("limits.refuse_when_busy = false", state, script)
+    }
+
+    pub fn configured(
+        config: &str,
+        state: &std::path::Path,
+        script: impl FnMut(&[f32]) -> Deed + Send + 'static,
+    ) -> Self {
+        let mut config: Config =
+            toml::from_str(&format!("server.listen = '127.0.0.1:0'\n{config}")).unwrap();
         config.state.directory = Some(state.into());
         let runtime = tokio::runtime::Runtime::new().unwrap();
         let service = runtime.block_on(async { Service::bind(config, None) }).unwrap();

@@ -89,7 +89,7 @@ function remarks({ device, fallback, demand, capacity }) {
   const found = [];
   if (demand > capacity) {
     const text =
-      "The live streams need more than the engine managed at start, so labels may be late.";
+      "The live streams need more than the engine delivers at present, so labels may be late.";
     found.push({ tone: "warning", title: "Over capacity", text });
   }
   if (device === "cpu") {

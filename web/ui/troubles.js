@@ -1,15 +1,13 @@
 // What is wrong with a stream, in the same words in the list and on the stream's own page.
 
-import { duration, sentence } from "./format.js";
+import { sentence } from "./format.js";
 
 /** @import { Report } from "../client/types.js" */
 /** @import { Notice } from "./notices.js" */
 
-/** Seconds of lag beyond the latency that are more than a passing hiccup. */
-const BEHIND = 3;
-
 const TITLES = new Map([
   ["bad_samples", "Bad samples"],
+  ["behind", "Behind"],
   ["capture_gap", "Gap in the audio"],
   ["no_signal", "No signal"],
   ["not_saved", "Not saved"],
@@ -22,16 +20,12 @@ const TITLES = new Map([
  * @param {Report} report
  * @returns {Notice[]}
  */
-export function troubles({ state, warnings, inputs, lag, options }) {
+export function troubles({ warnings, inputs }) {
   const found = warnings.map(({ code, message }) => {
     const title = TITLES.get(code) ?? code;
     return { title, text: sentence(message.replace(`${title.toLowerCase()}: `, "")) };
   });
   const errors = inputs.flatMap(({ error }) => (error ? [sentence(error)] : []));
   if (errors.length > 0) found.unshift({ title: "Input missing", text: errors.join(" ") });
-  if (state === "live" && lag > options.latency + BEHIND) {
-    const text = `${duration(lag)} of audio wait for labels. That is normal for an upload; for live audio, the daemon has too much to do.`;
-    found.push({ title: "Behind", text });
-  }
   return found.map((trouble) => ({ tone: "warning", ...trouble }));
 }
