@@ -16,6 +16,7 @@ mod tune;
 use std::{io, path::PathBuf, process::ExitCode};
 
 use clap::{CommandFactory, Parser, Subcommand};
+use rustix::process::{DumpableBehavior, set_dumpable_behavior};
 
 /// Live speaker diarization: says who is speaking, about a second later.
 #[derive(Parser)]
@@ -50,6 +51,9 @@ enum Command {
 
 /// Runs the command that the process was given.
 pub fn main() -> ExitCode {
+    // A core dump would hold audio and voiceprints, and a limit on its size does not bind a kernel
+    // that pipes dumps to a program.
+    let _ = set_dumpable_behavior(DumpableBehavior::NotDumpable);
     let command = Cli::parse().command;
     log::init(matches!(command, Command::Serve(_)));
     // Downloads and wss:// find their cryptography here.

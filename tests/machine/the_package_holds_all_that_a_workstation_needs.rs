@@ -26,6 +26,8 @@ fn the_unpacked_deb_has_its_units_and_manual_and_labels_a_recording() {
         ("etc/diarized/diarized.toml", "[server]"),
         ("usr/lib/systemd/system/diarized.service", "--device cuda"),
         ("usr/lib/systemd/system/diarized@.service", "--device cuda:%i"),
+        ("usr/lib/systemd/system/sleep.target.wants/diarized-sleep.service", "diarized-sleep stop"),
+        ("usr/sbin/diarized-sleep", "systemctl"),
         ("usr/lib/systemd/user/diarized.service", "--capture loopback"),
         ("usr/share/bash-completion/completions/diarized", "--max-speakers"),
         ("usr/share/fish/vendor_completions.d/diarized.fish", "max-speakers"),

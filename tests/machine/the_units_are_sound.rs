@@ -13,12 +13,15 @@ fn systemd_has_nothing_to_say_against_them() {
     for (name, scope) in [
         ("diarized.service", "--system"),
         ("diarized@.service", "--system"),
+        ("diarized-sleep.service", "--system"),
         ("user/diarized.service", "--user"),
     ] {
         let folder = TempDir::new().unwrap();
         let copy = folder.path().join(name.trim_start_matches("user/"));
         let start = format!("ExecStart={}", env!("CARGO_BIN_EXE_diarized"));
-        fs::write(&copy, unit(name).replace("ExecStart=diarized", &start)).unwrap();
+        let script = format!("={} ", checkout("systemd/diarized-sleep").display());
+        let text = unit(name).replace("=diarized-sleep ", &script);
+        fs::write(&copy, text.replace("ExecStart=diarized", &start)).unwrap();
         let mut verify = Command::new("systemd-analyze");
         let output = verify
             .args(["verify", "--man=no", scope])

@@ -1,13 +1,12 @@
 //! Finds the device that a name stands for: on the sound server (PulseAudio, or PipeWire through
 //! its PulseAudio socket) if there is one, and on ALSA.
 
-use std::sync::{Arc, Mutex, PoisonError};
-
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use cpal::traits::{DeviceTrait, HostTrait};
-use cpal::{Device, DeviceDirection, DeviceId, Host, HostId};
+use cpal::{DeviceDirection, DeviceId, Host, HostId};
 
-use super::{DEFAULT, LOOPBACK, Listed};
+use super::pulse::{self, Server};
+use super::{DEFAULT, LOOPBACK, Listed, card, tap::Tap};
 
 /// Begins the name of every ALSA device, and keeps the sound server out of the search.
 const ALSA: &str = "alsa:";
@@ -19,9 +18,34 @@ const MONITOR: &str = ".monitor";
 const NOT_DEVICES: [&str; 7] =
     ["null", "lavrate", "samplerate", "speexrate", "speex", "upmix", "vdownmix"];
 
+enum Device {
+    Served(Box<pulse::Source>),
+    Card(cpal::Device),
+}
+
+/// A running recording. It stops when dropped.
+pub enum Recorder {
+    Served(pulse::Recorder),
+    Card(card::Recorder),
+}
+
+impl Recorder {
+    /// Fails once the recording of the device called `name` has.
+    pub fn check(&self, name: &str) -> Result<()> {
+        match self {
+            Self::Served(recorder) => recorder.check().map_err(|error| failed(name, &error)),
+            Self::Card(recorder) => recorder.check(name),
+        }
+    }
+}
+
+fn failed(name: &str, error: &anyhow::Error) -> anyhow::Error {
+    anyhow!("{name:?} failed ({error:#})")
+}
+
 /// A device that exists.
 pub struct Found {
-    pub device: Device,
+    device: Device,
     pub name: String,
     pub description: String,
     /// It is the sound server's default input.
@@ -29,11 +53,33 @@ pub struct Found {
 }
 
 impl Found {
-    fn new(device: Device) -> Option<Self> {
+    fn new(name: String, description: &str, device: Device) -> Self {
+        Self {
+            name,
+            description: description.replace(char::is_control, " "),
+            device,
+            is_default: false,
+        }
+    }
+
+    fn served(source: pulse::Source) -> Self {
+        Self::new(source.name(), &source.description(), Device::Served(Box::new(source)))
+    }
+
+    fn card(device: cpal::Device) -> Option<Self> {
         let (id, description) = (device.id().ok()?, device.description().ok()?);
-        let prefix = if id.host() == HostId::Alsa { ALSA } else { "" };
-        let description = description.name().replace(char::is_control, " ");
-        Some(Self { name: format!("{prefix}{}", id.id()), description, device, is_default: false })
+        Some(Self::new(format!("{ALSA}{}", id.id()), description.name(), Device::Card(device)))
+    }
+
+    pub fn open(&self) -> Result<(Recorder, Tap)> {
+        match &self.device {
+            Device::Served(source) => {
+                let (recorder, tap) = source.open().map_err(|error| failed(&self.name, &error))?;
+                Ok((Recorder::Served(recorder), tap))
+            }
+            Device::Card(device) => card::open(device, &self.name)
+                .map(|(recorder, tap)| (Recorder::Card(recorder), tap)),
+        }
     }
 
     /// Whether a recording of this device must be opened afresh to be one of `wanted`.
@@ -50,48 +96,22 @@ impl Found {
     }
 }
 
-/// The sound server, and its devices at this moment.
-struct Server {
-    host: Arc<Host>,
-    inputs: Vec<Found>,
-}
-
-impl Server {
-    /// The process keeps one connection while it works: a dropped one leaves its thread and socket
-    /// behind, and PulseAudio takes only 64 clients.
-    fn reach() -> Option<Self> {
-        static CONNECTION: Mutex<Option<Arc<Host>>> = Mutex::new(None);
-        let mut connection = CONNECTION.lock().unwrap_or_else(PoisonError::into_inner);
-        let ask = |host: Arc<Host>| Some(Self { inputs: inputs_of(&host)?, host });
-        let connect = || cpal::host_from_id(HostId::PulseAudio).ok().map(Arc::new);
-        let server = connection.take().and_then(ask).or_else(|| ask(connect()?))?;
-        *connection = Some(server.host.clone());
-        Some(server)
-    }
-
-    /// The input that an alias stands for.
-    fn name_of(&self, alias: &str) -> Option<String> {
-        match alias {
-            DEFAULT => Some(Found::new(self.host.default_input_device()?)?.name),
-            LOOPBACK => Some(Found::new(self.host.default_output_device()?)?.name + MONITOR),
-            _ => None,
-        }
+/// The sound server's input that an alias stands for.
+fn name_of(server: &Server, alias: &str) -> Option<String> {
+    match alias {
+        DEFAULT => server.default_input(),
+        LOOPBACK => Some(server.default_output()? + MONITOR),
+        _ => None,
     }
 }
 
-fn inputs_of(host: &Host) -> Option<Vec<Found>> {
+fn cards(host: &Host) -> Vec<Found> {
     // Asking a device what it supports would open it; its description does not.
-    let records = |device: &Device| {
+    let records = |device: &cpal::Device| {
         device.description().is_ok_and(|it| it.direction() != DeviceDirection::Output)
     };
-    let found = host.devices().ok()?.filter(records).filter_map(Found::new);
-    Some(
-        found
-            .filter(|found| {
-                found.name.strip_prefix(ALSA).is_none_or(|pcm| !NOT_DEVICES.contains(&pcm))
-            })
-            .collect(),
-    )
+    let found = host.devices().into_iter().flatten().filter(records).filter_map(Found::card);
+    found.filter(|found| !NOT_DEVICES.contains(&&found.name[ALSA.len()..])).collect()
 }
 
 /// ALSA, with the complaints that it would print on this thread at every try set aside.
@@ -104,10 +124,10 @@ fn alsa() -> Result<Host> {
 pub fn inputs() -> Result<Vec<Listed>> {
     let server = Server::reach();
     let aliases = [DEFAULT, LOOPBACK].map(|alias| match &server {
-        Some(server) => (alias, server.name_of(alias)),
+        Some(server) => (alias, name_of(server, alias)),
         None => (alias, (alias == DEFAULT).then(|| format!("{ALSA}{DEFAULT}"))),
     });
-    let all = server.map(|server| server.inputs).into_iter().chain(inputs_of(&alsa()?)).flatten();
+    let all = server.iter().flat_map(Server::inputs).map(Found::served).chain(cards(&alsa()?));
     let listed = all.map(|Found { name, description, .. }| {
         let aliases = aliases
             .iter()
@@ -123,8 +143,9 @@ pub fn find(wanted: &str) -> Result<Found> {
     let server = if wanted.starts_with(ALSA) { None } else { Server::reach() };
     let serverless = server.is_none() && !wanted.starts_with(ALSA);
     if let Some(server) = server {
-        let (name, default) = (server.name_of(wanted), server.name_of(DEFAULT));
-        if let Some(found) = pick(server.inputs, name.as_deref().unwrap_or(wanted))? {
+        let (name, default) = (name_of(&server, wanted), name_of(&server, DEFAULT));
+        let inputs = server.inputs().map(Found::served).collect();
+        if let Some(found) = pick(inputs, name.as_deref().unwrap_or(wanted))? {
             return Ok(Found { is_default: default.as_ref() == Some(&found.name), ..found });
         }
         match wanted {
@@ -132,10 +153,7 @@ pub fn find(wanted: &str) -> Result<Found> {
             LOOPBACK => bail!("the sound server has no output. Plug in speakers or headphones"),
             _ => {}
         }
-    } else if serverless
-        && cpal::available_hosts().contains(&HostId::PulseAudio)
-        && wanted == DEFAULT
-    {
+    } else if serverless && Server::is_expected() && wanted == DEFAULT {
         // Taking the card through ALSA would bypass the desktop's mute, and lock the server out.
         bail!("the sound server does not answer. Restart it, or name an `alsa:` device");
     } else if wanted == LOOPBACK {
@@ -149,9 +167,9 @@ pub fn find(wanted: &str) -> Result<Found> {
         "null" => None,
         _ => host.device_by_id(&DeviceId::new(HostId::Alsa, pcm)),
     };
-    match named.and_then(Found::new) {
+    match named.and_then(Found::card) {
         Some(found) => Ok(found),
-        None => pick(inputs_of(&host).unwrap_or_default(), wanted)?.with_context(|| {
+        None => pick(cards(&host), wanted)?.with_context(|| {
             let note = if serverless { ", and no sound server answers" } else { "" };
             format!(
                 "there is no such device{note}. Plug it in, or take a name from `diarized devices`"

@@ -2,14 +2,12 @@
 //! the default. Opening can block for long, so each name has a thread.
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, anyhow, bail};
-use cpal::ErrorKind;
+use anyhow::{Result, bail};
 
-use super::tap::{self, Running, Tap};
+use super::tap::Tap;
 use super::{Opened, devices};
 
 /// How often an open device is checked to be still the one meant.
@@ -75,11 +73,8 @@ fn show(keeper: &Weak<Keeper>, state: State) {
 fn hold(wanted: &str, keeper: &Weak<Keeper>, log: &mut Log) -> Result<()> {
     let mut found = devices::find(wanted)?;
     let (name, description) = (found.name.clone(), found.description.clone());
-    let (failed, failure) = mpsc::sync_channel(1);
-    let Running { stream: _stream, config, tap } =
-        tap::open(&found.device, &failed).map_err(|error| explain(&name, &error))?;
-    let opened =
-        Opened { name, description, sample_rate: config.sample_rate, channels: config.channels };
+    let (recorder, tap) = found.open()?;
+    let opened = Opened { name, description, sample_rate: tap.sample_rate, channels: tap.channels };
     let news = format!("capturing {wanted:?} from {opened}");
     show(keeper, State { open: Some((opened, tap)), error: None });
     let mut last_heard = Instant::now();
@@ -87,10 +82,8 @@ fn hold(wanted: &str, keeper: &Weak<Keeper>, log: &mut Log) -> Result<()> {
         if log.is_due(&news, Instant::now()) {
             tracing::info!("{news}");
         }
-        match failure.recv_timeout(CHECK_EVERY) {
-            Ok(error) => return Err(explain(&found.name, &error)),
-            Err(RecvTimeoutError::Timeout | RecvTimeoutError::Disconnected) => {}
-        }
+        std::thread::sleep(CHECK_EVERY);
+        recorder.check(&found.name)?;
         let Some(heard) =
             keeper.upgrade().map(|keeper| keeper.heard.swap(false, Ordering::Relaxed))
         else {
@@ -104,24 +97,6 @@ fn hold(wanted: &str, keeper: &Weak<Keeper>, log: &mut Log) -> Result<()> {
         if found.is_stale(wanted)? {
             return Ok(());
         }
-    }
-}
-
-fn explain(name: &str, error: &cpal::Error) -> anyhow::Error {
-    match error.kind() {
-        ErrorKind::DeviceBusy => anyhow!(
-            "another program holds {name:?}. On a desktop, capture through the sound server instead of ALSA"
-        ),
-        ErrorKind::PermissionDenied => {
-            anyhow!("this user may not open {name:?}. For ALSA, join the group `audio`")
-        }
-        ErrorKind::DeviceNotAvailable => {
-            anyhow!("{name:?} is not there. Plug it in, or take a name from `diarized devices`")
-        }
-        ErrorKind::UnsupportedConfig => anyhow!(
-            "{name:?} offers no usable format. Try its `plughw` name from `diarized devices`"
-        ),
-        _ => anyhow!("{name:?} failed ({error})"),
     }
 }
 

@@ -5,6 +5,8 @@
 //! device callback ─ ring ─┴─ pump thread: resample each, place it on the clock, mix ─▶ Captured
 //! ```
 
+#[cfg(feature = "capture")]
+mod card;
 mod config;
 #[cfg(feature = "capture")]
 mod devices;
@@ -12,6 +14,8 @@ mod devices;
 mod keeper;
 #[cfg(feature = "capture")]
 mod mixer;
+#[cfg(feature = "capture")]
+mod pulse;
 #[cfg(feature = "capture")]
 mod pump;
 #[cfg(feature = "capture")]

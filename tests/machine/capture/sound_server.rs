@@ -5,6 +5,7 @@ use std::{
     fs,
     io::Write,
     process::{Child, Command, Stdio},
+    thread::{self, JoinHandle},
 };
 
 use tempfile::TempDir;
@@ -120,6 +121,26 @@ impl SoundServer {
         let mut player = self.reach(&mut command).stdin(Stdio::piped()).spawn().unwrap();
         player.stdin.take().unwrap().write_all(&f32le(samples)).unwrap();
         assert!(player.wait().unwrap().success());
+    }
+
+    /// Plays 16 kHz frames with this channel map to an output, over and over until the server stops.
+    pub fn repeat(&self, output: &str, map: &str, frames: &[f32]) -> JoinHandle<()> {
+        let mut command = Command::new("pacat");
+        command.args([
+            "--format=float32le",
+            "--rate=16000",
+            "--device",
+            output,
+            "--channel-map",
+            map,
+        ]);
+        command.arg(format!("--channels={}", map.split(',').count())).stderr(Stdio::null());
+        let mut player = self.reach(&mut command).stdin(Stdio::piped()).spawn().unwrap();
+        let bytes = f32le(frames);
+        thread::spawn(move || {
+            while player.stdin.as_mut().unwrap().write_all(&bytes).is_ok() {}
+            player.wait().unwrap();
+        })
     }
 
     /// Plays a tone at -9 dB to an output from now on.
