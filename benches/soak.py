@@ -36,7 +36,7 @@ from sending import read_talk
 
 STREAMS_A_PROCESS = 250
 # Short, so that streams expire many times in a run, but long enough to outlast a restart.
-LIMITS = "return_seconds = 5\nended_seconds = 20\nrefuse_when_busy = false"
+LIMITS = "return_seconds = 5\nended_seconds = 20\nended_streams = 100_000\nrefuse_when_busy = false"
 # The last quarter may exceed the second by this factor and this amount.
 FLAT_MEMORY = {"host_mib": (1.10, 8.0), "device_mib": (1.0, 2.0)}
 FLAT_TIME = {"engine_us": (1.25, 0.0), "track_us": (1.5, 0.0)}
@@ -62,7 +62,7 @@ def device_memory(device: str) -> Callable[[], float]:
 
 
 def long_hours(base: str) -> float:
-    """NaN before the long stream begins, and once other ended streams have pushed it out."""
+    """NaN before the long stream begins, and once it has expired."""
     try:
         return float(json.loads(get(f"{base}/v1/streams/long"))["labelled"] / 3_600)
     except urllib.error.HTTPError:
