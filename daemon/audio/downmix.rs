@@ -16,9 +16,10 @@ const LOUDEST: f32 = 16.0;
 const COMPARED_RATE: u32 = 8_000;
 /// 20 ms at that rate.
 const BLOCK: usize = 160;
-/// A mix cancels when it has less than this share of the power that unrelated channels would give.
-const CANCELLED: f32 = 0.25;
-/// For this many blocks in a row: spaced microphones cancel a note, but hardly a syllable.
+/// A mix cancels when it has less than this share of the power that unrelated channels would give:
+/// for two equal ones, at a correlation below -0.9. Spaced microphones reach -0.75 on a vowel.
+const CANCELLED: f32 = 0.1;
+/// It must do so for this many blocks in a row: 0.1 s.
 const BLOCKS_TO_ACT: u32 = 5;
 /// The mean returns when it has cancelled nothing for this many blocks: 10 s.
 const BLOCKS_TO_RELEASE: u32 = 500;

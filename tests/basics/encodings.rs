@@ -1,3 +1,5 @@
+use diarized::audio::{Encoding, Format, PcmDecoder};
+
 use crate::harness::*;
 
 #[test]
@@ -38,6 +40,18 @@ fn speech_that_is_inverted_on_one_channel_is_labelled_alike_however_it_is_framed
     assert_eq!(numbered(&whole), numbered(&cut));
     let error = der(&expected, &final_turns(&whole));
     assert!(error < 5.0, "{error} % off");
+}
+
+#[test]
+fn speech_between_spaced_microphones_is_mixed_to_exactly_the_mean() {
+    let speech = call(6.0..30.0);
+    // Up to a metre further from one than from the other.
+    for delay in [4, 8, 16, 32, 48] {
+        let frames = Vec::from_iter(speech.iter().zip(&speech[delay..]).map(|(&l, &r)| [l, r]));
+        let (format, mut mix) = (Format::new(Encoding::F32le, 16_000, 2).unwrap(), Vec::new());
+        PcmDecoder::new(format).push(&f32le(frames.as_flattened()), &mut mix);
+        assert!(frames.iter().map(|[left, right]| (left + right) / 2.0).eq(mix), "{delay}");
+    }
 }
 
 #[test]
