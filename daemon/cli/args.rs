@@ -52,7 +52,7 @@ pub struct EngineArgs {
     /// auto, cpu, cuda or cuda:N. Only auto falls back to the CPU [default: auto]
     #[arg(long, env = "DIARIZED_DEVICE")]
     device: Option<Device>,
-    /// The arithmetic on a GPU [default: auto]
+    /// The arithmetic of the networks [default: auto]
     #[arg(long, env = "DIARIZED_PRECISION")]
     precision: Option<PrecisionChoice>,
     /// Use an older GPU's kernels: sm_75 or sm_80

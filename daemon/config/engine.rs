@@ -75,15 +75,17 @@ impl FromStr for EmbedderChoice {
     }
 }
 
-/// The arithmetic on a GPU. The CPU always uses fp32.
+/// The arithmetic of the networks.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum PrecisionChoice {
-    /// The fastest that the device has.
+    /// fp16 on a GPU that has it, and otherwise fp32.
     #[default]
     Auto,
     /// Tensor cores, with fp32 accumulation.
     Fp16,
+    /// 16-bit integers, on a CPU: faster, and nearly exact.
+    Int16,
     /// The exact mode.
     Fp32,
 }

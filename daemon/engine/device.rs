@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use anyhow::ensure;
 use kernels::{
-    Backend, Description, Embedder, cpu,
+    Backend, Description, Embedder,
+    cpu::{self, Cpu},
     cuda::{self, Cuda, Precision},
 };
 use tracing::warn;
@@ -51,6 +52,11 @@ impl Device {
             config.device != config::Device::Cpu || config.precision != PrecisionChoice::Fp16,
             "fp16 needs a GPU, and the device is the CPU: leave the precision at auto"
         );
+        ensure!(
+            !matches!(config.device, config::Device::Cuda(_))
+                || config.precision != PrecisionChoice::Int16,
+            "int16 is for the CPU, and the device is a GPU: leave the precision at auto"
+        );
         let networks = Arc::new(networks);
         let (mut gpu, mut fallback) = (None, None);
         if config.device != config::Device::Cpu {
@@ -65,7 +71,11 @@ impl Device {
         }
         let mut backend: Arc<dyn Backend> = match gpu.clone() {
             Some(gpu) => gpu,
-            None => Arc::new(cpu::open(networks, rings)),
+            None => {
+                let integers = config.precision == PrecisionChoice::Int16;
+                let precision = if integers { cpu::Precision::Int16 } else { cpu::Precision::Fp32 };
+                Arc::new(Cpu::new(&networks, rings, cpu::Instructions::best(), precision))
+            }
         };
         if embedder == Embedder::Builtin {
             backend = Arc::new(WithBuiltin::new(backend, rings));
@@ -104,7 +114,8 @@ impl Device {
             }
         }
         let (device, name) = ("cpu".into(), String::new());
-        let backend = Arc::new(Idle(Description { device, name, precision: "", embedding_len: 1 }));
+        let backend =
+            Arc::new(Idle(Description { device, name, precision: "", embedding_len: 1, parts: 1 }));
         let (rings, embedder) = (limits.streams.get(), Embedder::CamPlusPlus);
         Self { backend, gpu: None, fallback: None, rough: None, rings, embedder }
     }
@@ -116,7 +127,7 @@ pub fn gpu_options(config: &EngineConfig, rings: usize) -> cuda::Options {
         ordinal: if let config::Device::Cuda(ordinal) = config.device { ordinal } else { 0 },
         rings,
         precision: match config.precision {
-            PrecisionChoice::Auto => None,
+            PrecisionChoice::Auto | PrecisionChoice::Int16 => None,
             PrecisionChoice::Fp16 => Some(Precision::Fp16),
             PrecisionChoice::Fp32 => Some(Precision::Fp32),
         },

@@ -14,6 +14,9 @@ pub use self::hub::{Download, Progress};
 use self::{catalog::Model, hub::Client};
 use crate::config::EmbedderChoice;
 
+/// The embeddings that CAM++ gives for a piece: one for each of so many equal parts.
+const PARTS: usize = 1;
+
 /// How long a hub may be silent. A slow download takes as long as it needs.
 const PATIENCE: Duration = Duration::from_secs(30);
 /// The same, where the start can do without the file. Behind a firewall every start pays this.
@@ -75,7 +78,8 @@ fn find_all(
     let patience = if optional { SHORT_PATIENCE } else { PATIENCE };
     match find(model, dir, client.map(|client| Client { patience, ..client })) {
         Ok((plan, file)) => {
-            (models.networks.embedder, models.embedder) = (Some(plan), choice.preferred());
+            (models.networks.embedder, models.embedder) =
+                (Some(plan.in_parts(PARTS)), choice.preferred());
             models.files.push(file);
         }
         Err(Missing { cause, remedy }) if optional => models.rough = Some(rough(&cause, &remedy)),

@@ -53,7 +53,7 @@ struct EngineStatus {
     device: String,
     /// The GPU's name, or the CPU's vector instructions.
     name: String,
-    /// `fp16` or `fp32`.
+    /// `fp16`, `int16` or `fp32`.
     precision: &'static str,
     /// Why `auto` chose the CPU, if it did.
     fallback: Option<String>,

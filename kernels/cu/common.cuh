@@ -67,12 +67,12 @@ __device__ inline float channel_sum(float x, int channels, int threads = CHANNEL
 
 // A piece's mean and deviation over time, one thread a column. `masks` holds for each piece the
 // item that it pools (as a float) and then a weight for each time; without it, each piece pools
-// its own item evenly.
+// its own item evenly, and each of its `parts` counts as a piece of `time` times.
 template <class Number>
 __device__ void pool_statistics(const int* count, const Number* __restrict__ in, const float* __restrict__ masks,
-                                Number* __restrict__ out, int time, int width) {
+                                Number* __restrict__ out, int time, int width, int parts) {
     const int piece = blockIdx.y, column = blockIdx.x * blockDim.x + threadIdx.x;
-    if (piece >= *count || column >= width) return;
+    if (piece >= *count * parts || column >= width) return;
     const float* mask = masks ? masks + piece * (time + 1) : nullptr;
     in += (size_t)(mask ? (int)mask[0] : piece) * time * width + column;
 

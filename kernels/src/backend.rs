@@ -49,10 +49,13 @@ pub struct Description {
     pub device: String,
     /// The GPU's name, or the CPU's vector instructions.
     pub name: String,
-    /// `fp32` or `fp16`.
+    /// `fp32`, `fp16` or `int16`.
     pub precision: &'static str,
     /// Numbers in an embedding; 0 without an embedder.
     pub embedding_len: usize,
+    /// Embeddings that a piece gives.
+    #[serde(skip)]
+    pub parts: usize,
 }
 
 /// A device with the networks loaded and the rings allocated.
@@ -69,7 +72,7 @@ pub trait Backend: Send + Sync {
 /// Runs one batch at a time, and blocks until it is done.
 ///
 /// All workers share the rings. The caller gives a ring to one worker at a time, from `segment`
-/// until the `embed` after it has returned.
+/// until the `embed` after it has returned, or until the worker has released it.
 pub trait Worker {
     /// The most windows in a batch.
     fn max_windows(&self) -> usize;
@@ -79,7 +82,17 @@ pub trait Worker {
     /// Windows of one ring come in time order, and end at most `RING - WINDOW` samples apart.
     fn segment(&mut self, windows: &[Window<'_>]) -> Result<&[f32], Fault>;
 
-    /// Returns embeddings as `[piece][embedding_len]`, not normalised.
+    /// The same. A worker that copies the windows out of their rings calls `release` once it has,
+    /// so that others can start on the next hops.
+    fn segment_and_release(
+        &mut self,
+        windows: &[Window<'_>],
+        _release: &mut dyn FnMut(),
+    ) -> Result<&[f32], Fault> {
+        self.segment(windows)
+    }
+
+    /// Returns embeddings as `[piece][part][embedding_len]`, not normalised.
     fn embed(&mut self, pieces: &[Piece<'_>]) -> Result<&[f32], Fault>;
 }
 

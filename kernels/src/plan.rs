@@ -67,7 +67,8 @@ pub enum Op {
     /// CAM++'s local convolution, times a gate that is computed from the same input.
     Gated { conv: Conv, gate: Gate },
     /// Each band's and channel's mean over time, then its unbiased deviation: the output's
-    /// channels are `[mean, deviation][band][channel]`.
+    /// channels are `[mean, deviation][band][channel]`. Each time of the output pools an equal part
+    /// of the input's.
     ///
     /// Time is weighted by the piece's [`mask`] under [`Feed::Span`], and evenly otherwise. With
     /// `s = Σw`, the mean is `Σwx / max(s, 1e-8)` and the variance is
@@ -224,6 +225,26 @@ pub struct EmbedderPlan {
     pub bank: FilterBank,
     pub feed: Feed,
     pub plan: Plan,
+}
+
+impl EmbedderPlan {
+    /// Gives an embedding for each of so many equal parts of a piece. All steps before the pooling
+    /// still see the whole piece. Under [`Feed::Span`], a piece stays one part.
+    pub fn in_parts(mut self, parts: usize) -> Self {
+        let Plan { buffers, steps } = &mut self.plan;
+        if self.feed == Feed::Piece {
+            for step in steps.iter().skip_while(|step| !matches!(step.op, Op::Statistics)) {
+                assert!(buffers[step.input.buffer].time.is_multiple_of(parts));
+                buffers[step.output.buffer].time = parts;
+            }
+        }
+        self
+    }
+
+    /// A time for each part, and a channel for each number of an embedding.
+    pub fn result(&self) -> Shape {
+        self.plan.buffers[self.plan.steps.last().expect("a plan has steps").output.buffer]
+    }
 }
 
 /// Filter-bank frames to one frame of ResNet34's trunk, which halves time three times.

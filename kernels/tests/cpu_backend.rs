@@ -2,7 +2,8 @@
 
 mod common;
 
-use common::{call, campplus, first_window, segmentation};
+use common::{call, campplus, first_window, hard_inputs, segmentation};
+use kernels::cpu::{Cpu, Instructions, Precision};
 use kernels::networks::{resnet34, seeded_resnet34};
 use kernels::{Backend, CLASSES, FRAMES, Networks, Piece, RING, WINDOW, Window, Worker, cpu};
 
@@ -63,6 +64,49 @@ fn extreme_audio_and_the_shortest_piece_give_finite_results() {
             assert!(log_probs.iter().all(|x| x.is_finite()));
             let pieces = [&[0], &[997]].map(|frames| Piece { window: 0, frames });
             assert!(worker.embed(&pieces).unwrap().iter().all(|x| x.is_finite()));
+        }
+    }
+}
+
+#[test]
+fn integers_stay_near_floats_on_hard_input() {
+    let networks = Networks { segmentation: segmentation(), embedder: Some(campplus()) };
+    let mut workers = [Precision::Fp32, Precision::Int16]
+        .map(|precision| Cpu::new(&networks, 1, Instructions::best(), precision).worker().unwrap());
+    let frames: Vec<u16> = (900..998).collect();
+    let mut far = Vec::new();
+    for (name, samples) in hard_inputs() {
+        let [(expected, voice), (found, found_voice)] = workers.each_mut().map(|worker| {
+            let log_probs = worker.segment(&[first_window(0, &samples)]).unwrap().to_vec();
+            (log_probs, worker.embed(&[Piece { window: 0, frames: &frames }]).unwrap().to_vec())
+        });
+        let errors = found.iter().zip(&expected).map(|(a, b)| (a.exp() - b.exp()).abs());
+        let probabilities = errors.max_by(f32::total_cmp).unwrap();
+        let squares: f32 = found_voice.iter().zip(&voice).map(|(a, b)| (a - b).powi(2)).sum();
+        let embedding = (squares / voice.iter().map(|x| x * x).sum::<f32>()).sqrt();
+        println!("{name}: probabilities {probabilities:.1e}, embedding {embedding:.1e}");
+        // The bounds of fp16 on a GPU. A distance of 0.014 is a cosine of 0.9999.
+        if !(probabilities < 0.05 && embedding < 0.014) {
+            far.push(name);
+        }
+    }
+    assert!(far.is_empty(), "{far:?}");
+}
+
+#[test]
+fn each_part_of_a_piece_pools_its_own_frames() {
+    let embedder = campplus().in_parts(3);
+    let frames: Vec<u16> = (848..998).collect();
+    let input = cpu::Bank::new(&embedder).input(&call()[WINDOW..2 * WINDOW], &frames);
+    let buffers = cpu::trace(&embedder.plan, &input, None);
+    let pooling = &embedder.plan.steps[embedder.plan.steps.len() - 2];
+    let (trunk, channels) = (&buffers[pooling.input.buffer], pooling.input.channels);
+    let pooled = buffers[pooling.output.buffer].chunks(2 * channels);
+    assert_eq!((pooled.len(), buffers.last().unwrap().len()), (3, 3 * 192));
+    for (frames, pooled) in trunk.chunks(25 * channels).zip(pooled) {
+        for channel in 0..channels {
+            let mean = frames[channel..].iter().step_by(channels).sum::<f32>() / 25.0;
+            assert!((mean - pooled[channel]).abs() < 1e-5, "channel {channel}");
         }
     }
 }

@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use common::{call, campplus, first_window, segmentation};
-use kernels::cpu::{self, Bank, Cpu, Instructions};
+use kernels::cpu::{self, Bank, Cpu, Instructions, Precision};
 use kernels::networks::{resnet34, seeded_resnet34};
 use kernels::plan::{self, MASK_STRIDE, Plan, View};
 use kernels::{Backend, CLASSES, Networks, Piece, WINDOW};
@@ -102,7 +102,7 @@ fn results_match_with_every_instruction_set() {
     let log_probs = reference(include_str!("reference/segmentation.json"));
     let embeddings = reference(include_str!("reference/campplus.json"));
     for set in Instructions::available() {
-        let mut worker = Cpu::new(&networks, 1, set).worker().unwrap();
+        let mut worker = Cpu::new(&networks, 1, set, Precision::Fp32).worker().unwrap();
         let got = worker.segment(&[first_window(0, &call[FIRST_WORDS])]).unwrap();
         let got: Vec<_> = got.chunks(CLASSES).step_by(4).flatten().copied().collect();
         assert_within(1e-3, &format!("{} first words", set.name), &got, &log_probs["first words"]);
@@ -113,6 +113,21 @@ fn results_match_with_every_instruction_set() {
             let got = worker.embed(&[Piece { window: 0, frames: &frames }]).unwrap();
             assert_same_voice(&format!("{} {name}", set.name), got, &embeddings[name]);
         }
+    }
+}
+
+#[test]
+fn integers_come_near_with_every_instruction_set() {
+    let networks = Networks { segmentation: segmentation(), embedder: Some(campplus()) };
+    let log_probs = reference(include_str!("reference/segmentation.json"));
+    let embeddings = reference(include_str!("reference/campplus.json"));
+    let [(name, frames), _] = pieces();
+    for set in Instructions::available() {
+        let mut worker = Cpu::new(&networks, 1, set, Precision::Int16).worker().unwrap();
+        let got = worker.segment(&[first_window(0, &call()[TALK])]).unwrap();
+        assert_within(3e-2, set.name, got, &log_probs["talk"]);
+        let got = worker.embed(&[Piece { window: 0, frames: &frames }]).unwrap();
+        assert_within(1e-2, set.name, got, &embeddings[name]);
     }
 }
 
@@ -128,7 +143,7 @@ fn resnet34_matches_for_three_masks_at_any_span() {
             segmentation: segmentation(),
             embedder: Some(resnet34(&weights, span).unwrap()),
         };
-        let mut worker = Cpu::new(&networks, 1, set).worker().unwrap();
+        let mut worker = Cpu::new(&networks, 1, set, Precision::Fp32).worker().unwrap();
         worker.segment(&[first_window(0, &call[TALK])]).unwrap();
         let got =
             worker.embed(&masks.each_ref().map(|frames| Piece { window: 0, frames })).unwrap();

@@ -47,8 +47,8 @@ gate(const int* count, const float* __restrict__ in, const float* __restrict__ r
     }
 }
 
-KERNEL(128, 1) statistics(const int* count, const float* in, const float* masks, float* out, int time, int width) {
-    pool_statistics(count, in, masks, out, time, width);
+KERNEL(128, 1) statistics(const int* count, const float* in, const float* masks, float* out, int time, int width, int parts) {
+    pool_statistics(count, in, masks, out, time, width, parts);
 }
 
 // One thread a frame. Frames of the input are `pitch` apart.

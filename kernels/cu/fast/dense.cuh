@@ -1,14 +1,15 @@
-// All the dense layers of one of CAM++'s blocks, with one thread block for each piece.
+// All the dense layers of one of CAM++'s blocks, with one thread block for each piece or for each layer.
 //
 // A piece is 75 times (padded to 80 rows) of `pitch` channels, to which each layer adds 32:
 //  1. Norm, ReLU and a product to 128 channels, 64 of the depth at a time. The input passes through
-//     shared memory; each of 8 warps takes 16 channels, with weights straight from the cache.
+//     shared memory; each of 4 warps takes 32 channels, with weights straight from the cache.
+//     More warps would each read the input again, and shared memory is what limits this step.
 //  2. That bottleneck goes to shared memory, and its mean over time with it.
-//  3. Five warps run the three-tap convolution, 16 times each, while a sixth computes the gate.
+//  3. Three warps run the three-tap convolution, 32 times each, while the last computes the gate.
 #pragma once
 #include "tile.cuh"
 
-constexpr int DENSE_THREADS = 256, DENSE_ROWS = 80, BOTTLENECK = 128, GROWTH = 32, GATE_HIDDEN = 64;
+constexpr int DENSE_THREADS = 128, DENSE_ROWS = 80, BOTTLENECK = 128, GROWTH = 32, GATE_HIDDEN = 64;
 // Rows of zeros on either side of the bottleneck: the greatest dilation.
 constexpr int MARGIN = 2;
 constexpr int LOCAL_VECTORS = 3 * BOTTLENECK * GROWTH / 8;
@@ -35,26 +36,37 @@ struct DenseShared {
         uint4 inputs[2][DENSE_ROWS][8 + 1];
         uint4 bottleneck[DENSE_ROWS + 2 * MARGIN][BOTTLENECK / 8 + 1];
     };
+    // The start of the `Tail`.
+    float4 bias[BOTTLENECK / 4];
     uint4 local[LOCAL_VECTORS];
     uint2 context[BOTTLENECK / 4];
     float2 gates[GROWTH / 2];
 };
 
-// Step 1. `piece` is written by this same block, so it must not go through the read-only cache.
+// A warp's sums in step 1.
+using Squeezed = float[DENSE_ROWS / 16][4][4];
+
+// Step 1, for the slices from `first` to `last`. `piece` is written by this same kernel, so it must
+// not go through a multiprocessor's cache.
 //
 // While one slice is multiplied, the next is normalised and the one after it is on its way. The
 // loop has no branches, so that the compiler can interleave the three: reads past the end repeat
 // the last time, channels or slice, and then either meet zero weights or are never used.
-__device__ inline void squeeze(float (&sums)[DENSE_ROWS / 16][2][4], DenseShared& shared, const uint4* piece,
-                               const Slice* slices, int channels, int time, int pitch) {
-    constexpr int AT_ONCE = DENSE_THREADS / 8, LOADS = (DENSE_ROWS + AT_ONCE - 1) / AT_ONCE;
+__device__ inline void squeeze(Squeezed& sums, DenseShared& shared, const uint4* piece,
+                               const Slice* slices, int first, int last, int channels, int time, int pitch) {
+    constexpr int AT_ONCE = DENSE_THREADS / 8, LOADS = DENSE_ROWS / AT_ONCE;
     const int lane = threadIdx.x % 32, warp = threadIdx.x / 32, vector = threadIdx.x % 8, row = threadIdx.x / 8;
-    const int last = (channels - 1) / 64;
-    uint4 x[LOADS], scale, shift, weights[4];
+    // Weights are asked for this many steps early.
+    constexpr int AHEAD = 2;
+    uint4 x[LOADS], scale, shift, weights[AHEAD][2];
+    auto fetch_weights = [&](int slice, int step) {
+#pragma unroll
+        for (int pair = 0; pair < 2; pair++) weights[step % AHEAD][pair] = slices[slice].weights[step][2 * warp + pair][lane];
+    };
     auto fetch = [&](int slice) {
         const uint4* column = piece + min(8 * slice + vector, channels / 8 - 1);
 #pragma unroll
-        for (int i = 0; i < LOADS; i++) x[i] = column[(unsigned)min(row + i * AT_ONCE, time - 1) * (pitch / 8)];
+        for (int i = 0; i < LOADS; i++) x[i] = load_shared_cache(column + (unsigned)min(row + i * AT_ONCE, time - 1) * (pitch / 8));
         scale = slices[slice].before[vector][0];
         shift = slices[slice].before[vector][1];
     };
@@ -63,17 +75,17 @@ __device__ inline void squeeze(float (&sums)[DENSE_ROWS / 16][2][4], DenseShared
         for (int i = 0; i < LOADS; i++) {
             const uint4 y = make_uint4(norm_relu(x[i].x, scale.x, shift.x), norm_relu(x[i].y, scale.y, shift.y),
                                        norm_relu(x[i].z, scale.z, shift.z), norm_relu(x[i].w, scale.w, shift.w));
-            if (i + 1 < LOADS || row + i * AT_ONCE < DENSE_ROWS) shared.inputs[slice & 1][row + i * AT_ONCE][vector] = y;
+            shared.inputs[slice & 1][row + i * AT_ONCE][vector] = y;
         }
     };
 
-    fetch(0);
+    fetch(first);
 #pragma unroll
-    for (int step = 0; step < 4; step++) weights[step] = slices[0].weights[step][warp][lane];
-    normalise(0);
-    fetch(1);
+    for (int step = 0; step < AHEAD; step++) fetch_weights(first, step);
+    normalise(first);
+    fetch(min(first + 1, last));
 #pragma unroll 1
-    for (int slice = 0; slice <= last; slice++) {
+    for (int slice = first; slice <= last; slice++) {
         __syncthreads();
 #pragma unroll
         for (int step = 0; step < 4; step++) {
@@ -82,8 +94,10 @@ __device__ inline void squeeze(float (&sums)[DENSE_ROWS / 16][2][4], DenseShared
             for (int i = 0; i < DENSE_ROWS / 16; i++)
                 a[i] = load_matrices(&shared.inputs[slice & 1][16 * i + lane % 16][2 * step + lane / 16]);
 #pragma unroll
-            for (int i = 0; i < DENSE_ROWS / 16; i++) mma_pair(sums[i], 0, a[i], weights[step]);
-            weights[step] = slices[min(slice + 1, last)].weights[step][warp][lane];
+            for (int i = 0; i < DENSE_ROWS / 16; i++)
+#pragma unroll
+                for (int pair = 0; pair < 2; pair++) mma_pair(sums[i], 2 * pair, a[i], weights[step % AHEAD][pair]);
+            fetch_weights(min(slice + (step + AHEAD) / 4, last), (step + AHEAD) % 4);
             if (step == 0) {
                 normalise(slice + 1);
                 fetch(min(slice + 2, last));
@@ -95,9 +109,10 @@ __device__ inline void squeeze(float (&sums)[DENSE_ROWS / 16][2][4], DenseShared
     }
 }
 
-// Step 2.
-__device__ inline void keep_bottleneck(const float (&sums)[DENSE_ROWS / 16][2][4], DenseShared& shared, float4 bias, int time) {
-    const int lane = threadIdx.x % 32, run = threadIdx.x / 32 * 4 + lane % 4;
+// Step 2, for one of the warp's pairs of tiles.
+__device__ inline void keep_bottleneck(const Squeezed& sums, int pair, DenseShared& shared, int time) {
+    const int lane = threadIdx.x % 32, run = (threadIdx.x / 32 * 2 + pair) * 4 + lane % 4;
+    const float4 bias = shared.bias[run];
     const float biases[4] = {bias.x, bias.y, bias.z, bias.w};
     float totals[4] = {};
 #pragma unroll
@@ -106,7 +121,7 @@ __device__ inline void keep_bottleneck(const float (&sums)[DENSE_ROWS / 16][2][4
         float x[4];
 #pragma unroll
         for (int j = 0; j < 4; j++) {
-            x[j] = t < time ? fmaxf(sums[i / 2][j / 2][i % 2 * 2 + j % 2] + biases[j], 0.f) : 0.f;
+            x[j] = t < time ? fmaxf(sums[i / 2][2 * pair + j / 2][i % 2 * 2 + j % 2] + biases[j], 0.f) : 0.f;
             totals[j] += x[j];
         }
         reinterpret_cast<uint2*>(shared.bottleneck[MARGIN + t])[run] = make_uint2(pack(x[0], x[1]), pack(x[2], x[3]));
@@ -118,7 +133,7 @@ __device__ inline void keep_bottleneck(const float (&sums)[DENSE_ROWS / 16][2][4
     if (lane < 4) shared.context[run] = make_uint2(pack(totals[0], totals[1]), pack(totals[2], totals[3]));
 }
 
-// The sixth warp's part of step 3. Every row of its left operands is the same, and the first
+// The last warp's part of step 3. Every row of its left operands is the same, and the first
 // layer's sums are already laid out as the second's operands.
 __device__ inline void compute_gates(DenseShared& shared, const Tail* tail) {
     const int lane = threadIdx.x % 32;
@@ -149,52 +164,97 @@ __device__ inline void compute_gates(DenseShared& shared, const Tail* tail) {
     }
 }
 
-KERNEL(DENSE_THREADS, 2)
-dense_block(const int* count, uint4* pieces, const Slice* slices, int time, int pitch, int channels, int dilation) {
+__device__ inline const Tail* fetch_tail(DenseShared& shared, const Slice* slices, int channels) {
+    const Tail* tail = reinterpret_cast<const Tail*>(slices + (channels + 63) / 64);
+    if (threadIdx.x < BOTTLENECK / 4)
+        copy_async(reinterpret_cast<uint4*>(shared.bias + threadIdx.x), reinterpret_cast<const uint4*>(tail->bias + threadIdx.x));
+#pragma unroll
+    for (int i = 0; i < LOCAL_VECTORS; i += DENSE_THREADS) copy_async(shared.local + i + threadIdx.x, tail->local + i + threadIdx.x);
+    commit_copies();
+    return tail;
+}
+
+// Steps 2 and 3. `out` is the first of the channels that the layer adds.
+__device__ inline void grow(const Squeezed& sums, DenseShared& shared, const Tail* tail, uint4* out, int time, int pitch, int dilation) {
+    constexpr int ROWS = 32;
+    const int lane = threadIdx.x % 32, warp = threadIdx.x / 32;
+    const bool convolves = ROWS * warp < DENSE_ROWS;
+    await_copies<0>();
+    __syncthreads();
+#pragma unroll
+    for (int pair = 0; pair < 2; pair++) keep_bottleneck(sums, pair, shared, time);
+    WarpTile<ROWS, GROWTH> tile(ROWS * warp, time, 0, pitch);
+    tile.begin(tail->local_bias, nullptr);
+    __syncthreads();
+
+    if (convolves) {
+#pragma unroll
+        for (int step = 0; step < 3 * BOTTLENECK / 16; step++) {
+            auto operand = [&](int i) {
+                const int row = MARGIN + min(ROWS * warp + 16 * i, DENSE_ROWS - 16) + lane % 16 + (step / 8 - 1) * dilation;
+                return load_matrices(&shared.bottleneck[row][step % 8 * 2 + lane / 16]);
+            };
+            tile.multiply(operand, shared.local + step * 2 * GROWTH + lane);
+        }
+    } else {
+        compute_gates(shared, tail);
+    }
+    __syncthreads();
+
+    if (convolves) {
+#pragma unroll
+        for (int i = 0; i < GROWTH / 2; i++) {
+            const float2 gate = shared.gates[lane % 4 * 4 + i / 4];
+#pragma unroll
+            for (auto& rows : tile.sums) rows[i / 4][i % 4] *= i % 2 ? gate.y : gate.x;
+        }
+        tile.finish(out, 1.f, false);
+    }
+}
+
+// A piece comes with `given` channels.
+#define DENSE_PARAMETERS const int *count, uint4 *pieces, const Slice *slices, int *counters, int time, int pitch, int given, int dilation
+
+KERNEL(DENSE_THREADS, 2) dense_block(DENSE_PARAMETERS) {
     __shared__ DenseShared shared;
     if (blockIdx.y >= *count) return;
-    const int lane = threadIdx.x % 32, warp = threadIdx.x / 32;
-    const bool convolves = warp < DENSE_ROWS / 16;
     uint4* piece = pieces + (size_t)blockIdx.y * time * (pitch / 8);
 
 #pragma unroll 1
-    for (; channels < pitch; channels += GROWTH) {
-        const Tail* tail = reinterpret_cast<const Tail*>(slices + (channels + 63) / 64);
-#pragma unroll
-        for (int i = 0; i < LOCAL_VECTORS; i += DENSE_THREADS) copy_async(shared.local + i + threadIdx.x, tail->local + i + threadIdx.x);
-        commit_copies();
-        const float4 bias = __ldg(&tail->bias[4 * warp + lane % 4]);
-
-        float sums[DENSE_ROWS / 16][2][4] = {};
-        squeeze(sums, shared, piece, slices, channels, time, pitch);
-        __syncthreads();
-        keep_bottleneck(sums, shared, bias, time);
-        await_copies<0>();
-        __syncthreads();
-
-        WarpTile<16, GROWTH> tile(16 * warp, time, 0, pitch);
-        tile.begin(tail->local_bias, nullptr);
-        if (convolves) {
-#pragma unroll
-            for (int step = 0; step < 3 * BOTTLENECK / 16; step++) {
-                const int row = MARGIN + 16 * warp + lane % 16 + (step / 8 - 1) * dilation;
-                tile.multiply([&](int) { return load_matrices(&shared.bottleneck[row][step % 8 * 2 + lane / 16]); },
-                              shared.local + step * 2 * GROWTH + lane);
-            }
-        } else if (warp == DENSE_ROWS / 16) {
-            compute_gates(shared, tail);
-        }
-        __syncthreads();
-
-        if (convolves) {
-#pragma unroll
-            for (int i = 0; i < GROWTH / 2; i++) {
-                const float2 gate = shared.gates[lane % 4 * 4 + i / 4];
-                tile.sums[0][i / 4][i % 4] *= i % 2 ? gate.y : gate.x;
-            }
-            tile.finish(piece + channels / 8, 1.f, false);
-        }
+    for (int channels = given; channels < pitch; channels += GROWTH) {
+        const Tail* tail = fetch_tail(shared, slices, channels);
+        Squeezed sums = {};
+        squeeze(sums, shared, piece, slices, 0, (channels - 1) / 64, channels, time, pitch);
+        grow(sums, shared, tail, piece + channels / 8, time, pitch, dilation);
         // No barrier here: the next layer meets one before it reads past its first 128 channels.
         slices = reinterpret_cast<const Slice*>(tail + 1);
     }
+}
+
+// For a few pieces: a thread block for each layer, which multiplies each slice as soon as the layers
+// before it have written that. Only the last slice and steps 2 and 3 are left to run in a row.
+//
+// `counters` says for each piece how many channels are written, and is zero between two launches. A
+// block waits only for blocks of a lower index, which the GPU starts first.
+KERNEL(DENSE_THREADS, 2) dense_layers(DENSE_PARAMETERS) {
+    __shared__ DenseShared shared;
+    if (blockIdx.y >= *count) return;
+    uint4* piece = pieces + (size_t)blockIdx.y * time * (pitch / 8);
+    int* written = counters + blockIdx.y;
+    const int channels = given + blockIdx.x * GROWTH;
+    for (int earlier = given; earlier < channels; earlier += GROWTH)
+        slices = reinterpret_cast<const Slice*>(reinterpret_cast<const Tail*>(slices + (earlier + 63) / 64) + 1);
+    const Tail* tail = fetch_tail(shared, slices, channels);
+
+    Squeezed sums = {};
+#pragma unroll 1
+    for (int first = 0, last = given / 64 - 1; 64 * first < channels; first = ++last) {
+        if (first > 0 && threadIdx.x == 0)
+            while (load_acquire(written) < min(64 * (last + 1), channels)) {}
+        __syncthreads();
+        squeeze(sums, shared, piece, slices, first, last, channels, time, pitch);
+    }
+    grow(sums, shared, tail, piece + channels / 8, time, pitch, dilation);
+    __syncthreads();
+    if (threadIdx.x == 0) store_release(written, channels + GROWTH < pitch ? channels + GROWTH : 0);
 }

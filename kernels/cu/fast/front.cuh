@@ -3,7 +3,7 @@
 //
 // A block computes 64 pooled times of one item, 16 a warp. It normalises its input on the way to
 // shared memory, keeps three sets of sums (one for each time of a pool), and writes the pooled
-// output, with channels in runs of 4, and that output's moments `[item][block][channel]`: the sum
+// output, with channels in runs of 2, and that output's moments `[item][block][channel]`: the sum
 // and the sum of squares. `norm_scales` turns those into the next kernel's scales and shifts.
 // Weights come straight from the cache.
 //
@@ -13,47 +13,39 @@
 #pragma once
 #include "tile.cuh"
 
-constexpr int FRONT_TIMES = 64, FRONT_THREADS = 128, POOL = 3;
+constexpr int FRONT_TIMES = 64, FRONT_THREADS = 128, POOL = 3, WAVE_BLOCKS = 25;
 
-// The left operand whose upper and lower rows start at these words.
-__device__ inline uint4 operand(const unsigned* upper, const unsigned* lower) {
-    return make_uint4(upper[0], lower[0], upper[4], lower[4]);
-}
-
-// `own` are the block's two times that this lane holds. `output(sum, channel)` is what is pooled.
-template <int CHANNELS, class Output>
+// `own` are the block's two times that this lane holds. `output(sums, channel)` pools a channel's
+// sums. Rows of the tile in shared memory are `PITCH` words, such that `own` meets no bank conflicts.
+template <int CHANNELS, int PITCH, class Output>
 __device__ inline void pool_and_store(const float (&sums)[POOL][CHANNELS / 8][4], const int (&own)[2], Output output,
-                                      uint2* __restrict__ out, float2* __restrict__ moments, int time) {
-    __shared__ float2 parts[FRONT_THREADS / 32][CHANNELS];
-    const int lane = threadIdx.x % 32, warp = threadIdx.x / 32;
+                                      unsigned* __restrict__ out, float2* __restrict__ moments, int time) {
+    // Whole rows at a time, so that a thread stays on its channels.
+    constexpr int WORDS = CHANNELS / 2, AT_ONCE = FRONT_THREADS / WORDS;
+    __shared__ unsigned tile[FRONT_TIMES][PITCH];
+    __shared__ float2 parts[AT_ONCE][CHANNELS];
 #pragma unroll
-    for (int pair = 0; pair < CHANNELS / 16; pair++) {
-        const int channel = 16 * pair + lane % 4 * 4;
-        float kept[2][4] = {};
-#pragma unroll
-        for (int row = 0; row < 2; row++) {
-            float top[4];
-#pragma unroll
-            for (int i = 0; i < 4; i++)
-#pragma unroll
-                for (int phase = 0; phase < POOL; phase++) {
-                    const float x = output(sums[phase][2 * pair + i / 2][2 * row + i % 2], channel + i);
-                    top[i] = phase ? fmaxf(top[i], x) : x;
-                }
-            const int t = blockIdx.x * FRONT_TIMES + own[row];
-            if (t >= time) continue;
-            const uint2 run = make_uint2(pack(top[0], top[1]), pack(top[2], top[3]));
-            out[((size_t)blockIdx.y * time + t) * (CHANNELS / 4) + channel / 4] = run;
+    for (int i = 0; i < CHANNELS / 4; i++) {
+        const int word = i / 2 * 4 + threadIdx.x % 4;
+        auto pooled = [&](int half) {
+            const int at = i % 2 * 2 + half;
+            return output(make_float3(sums[0][i / 2][at], sums[1][i / 2][at], sums[2][i / 2][at]), 2 * word + half);
+        };
+        tile[own[i % 2]][word] = pack(pooled(0), pooled(1));
+    }
+    __syncthreads();
+
+    const int first_time = blockIdx.x * FRONT_TIMES, first = threadIdx.x / WORDS, word = threadIdx.x % WORDS;
+    if (first < AT_ONCE) {
+        out += ((size_t)blockIdx.y * time + first_time) * WORDS + word;
+        float2 low = {}, high = {};
+#pragma unroll 4
+        for (int row = first; row < min(FRONT_TIMES, time - first_time); row += AT_ONCE) {
             // The moments are those of the rounded values, so a constant channel normalises to zero.
-            kept[row][0] = unpack(run.x).x, kept[row][1] = unpack(run.x).y;
-            kept[row][2] = unpack(run.y).x, kept[row][3] = unpack(run.y).y;
+            const float2 x = unpack(out[row * WORDS] = tile[row][word]);
+            low.x += x.x, low.y += x.x * x.x, high.x += x.y, high.y += x.y * x.y;
         }
-#pragma unroll
-        for (int i = 0; i < 4; i++) {
-            const float sum = lane_sum(kept[0][i] + kept[1][i], 4, 16);
-            const float squares = lane_sum(kept[0][i] * kept[0][i] + kept[1][i] * kept[1][i], 4, 16);
-            if (lane < 4) parts[warp][channel + i] = make_float2(sum, squares);
-        }
+        parts[first][2 * word] = low, parts[first][2 * word + 1] = high;
     }
     __syncthreads();
     if (threadIdx.x >= CHANNELS) return;
@@ -63,15 +55,17 @@ __device__ inline void pool_and_store(const float (&sums)[POOL][CHANNELS / 8][4]
     moments[(blockIdx.y * gridDim.x + blockIdx.x) * CHANNELS + threadIdx.x] = total;
 }
 
+__device__ inline float greatest(float3 x) { return fmaxf(fmaxf(x.x, x.y), x.z); }
+
 // The moments of the samples, which the blocks of a row share out evenly.
 KERNEL(256, 1) wave_moments(const int* count, const Source* sources, const float* rings, float2* moments) {
     __shared__ float2 parts[8];
     if (blockIdx.y >= *count) return;
     const Source source = sources[blockIdx.y];
     float sum = 0.f, squares = 0.f;
-#pragma unroll 8
-    for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < WINDOW; i += gridDim.x * blockDim.x) {
-        const float x = sample(rings, source, i);
+#pragma unroll
+    for (int i = 0; i < WINDOW / WAVE_BLOCKS; i += 256) {
+        const float x = sample(rings, source, blockIdx.x * (WINDOW / WAVE_BLOCKS) + i + threadIdx.x);
         sum += x;
         squares += x * x;
     }
@@ -103,57 +97,6 @@ norm_scales(const int* count, const float2* __restrict__ moments, const float2* 
     scales[blockIdx.y * channels + threadIdx.x] = make_float2(scale, affine[threadIdx.x].y - mean * scale);
 }
 
-// The 80 sinc filters, 251 taps (padded to 256) at a stride of 10, and their absolute value.
-//
-// Samples and weights are each split into a half and the half that it misses by, and three of the
-// four products are summed. Plain fp16 leaves noise at -66 dB in every filter, which the next norm
-// amplifies wherever a band is empty, as the upper ones are in a telephone call. The weights'
-// remainders follow the weights.
-KERNEL(FRONT_THREADS, 2)
-sinc(const int* count, const Source* sources, const float* rings, const float2* scales,
-     const uint4* __restrict__ weights, const float* bias, uint2* out, float2* moments, float gain, int time) {
-    constexpr int FILTERS = 80, STEPS = 16, STRIDE = 10, STEP = 2 * FILTERS;
-    constexpr int WORDS = (FRONT_TIMES * POOL * STRIDE + 16 * STEPS) / 2;
-    __shared__ unsigned coarse[WORDS], fine[WORDS];
-    if (blockIdx.y >= *count) return;
-    const int lane = threadIdx.x % 32, warp = threadIdx.x / 32;
-    const Source source = sources[blockIdx.y];
-    const float2 scale = scales[blockIdx.y];
-#pragma unroll
-    for (int round = 0; round < (WORDS + FRONT_THREADS - 1) / FRONT_THREADS; round++) {
-        const int word = threadIdx.x + round * FRONT_THREADS;
-        const int at = min((int)blockIdx.x * FRONT_TIMES * POOL * STRIDE + 2 * word, WINDOW - 2);
-        const float x = sample(rings, source, at) * scale.x + scale.y, y = sample(rings, source, at + 1) * scale.x + scale.y;
-        const unsigned rounded = pack(x, y);
-        if (word < WORDS) coarse[word] = rounded, fine[word] = pack(x - unpack(rounded).x, y - unpack(rounded).y);
-    }
-    __syncthreads();
-
-    // Times are 15 words apart, so every fourth falls on other banks.
-    const int first = warp / 2 * 32 + lane / 4 * 4 + warp % 2 * 2, own[2] = {first, first + 1};
-    float sums[POOL][FILTERS / 8][4] = {};
-#pragma unroll 2
-    for (int step = 0; step < STEPS; step++) {
-        uint4 a[POOL], a_rest[POOL];
-#pragma unroll
-        for (int phase = 0; phase < POOL; phase++) {
-            const int at = (first * POOL + phase) * (STRIDE / 2) + 8 * step + lane % 4;
-            a[phase] = operand(coarse + at, coarse + at + POOL * STRIDE / 2);
-            a_rest[phase] = operand(fine + at, fine + at + POOL * STRIDE / 2);
-        }
-#pragma unroll
-        for (int pair = 0; pair < FILTERS / 16; pair++) {
-            const uint4 b = weights[step * STEP + 32 * pair + lane];
-            const uint4 b_rest = weights[(STEPS + step) * STEP + 32 * pair + lane];
-#pragma unroll
-            for (int i = 0; i < 3 * POOL; i++)
-                mma_pair(sums[i % POOL], 2 * pair, i / POOL == 1 ? a_rest[i % POOL] : a[i % POOL], i / POOL == 2 ? b_rest : b);
-        }
-    }
-    auto output = [&](float sum, int filter) { return fabsf(sum * gain + __ldg(bias + filter)) - fabsf(__ldg(bias + filter)); };
-    pool_and_store<FILTERS>(sums, own, output, out, moments, time);
-}
-
 // Normalises and activates 8 channels, given their scales, shifts and rests.
 __device__ inline uint4 normalised(uint4 x, const float2* scales, float slope, const float (&rests)[8]) {
     auto two = [&](unsigned word, int at) {
@@ -166,7 +109,7 @@ __device__ inline uint4 normalised(uint4 x, const float2* scales, float slope, c
 // Five taps, to 60 channels padded to 64.
 template <int INPUTS>
 __device__ inline void pooled(const int* count, const uint4* __restrict__ in, const float2* __restrict__ scales,
-                              const float* __restrict__ rests, const uint4* __restrict__ weights, uint2* out,
+                              const float* __restrict__ rests, const uint4* __restrict__ weights, unsigned* out,
                               float2* moments, float in_slope, int in_time, int time) {
     constexpr int OUTPUTS = 64, TAPS = 5, ROWS = FRONT_TIMES * POOL + TAPS - 1, VECTORS = INPUTS / 8;
     // Whole rows at a time, so that a thread stays on its channels.
@@ -207,13 +150,13 @@ __device__ inline void pooled(const int* count, const uint4* __restrict__ in, co
                 for (int phase = 0; phase < POOL; phase++) mma_pair(sums[phase], 2 * pair, a[phase], b);
             }
         }
-    pool_and_store<OUTPUTS>(sums, own, [](float sum, int) { return sum; }, out, moments, time);
+    pool_and_store<OUTPUTS, OUTPUTS / 2 + 4>(sums, own, [](float3 sums, int) { return greatest(sums); }, out, moments, time);
 }
 
 #define POOLED_KERNEL(inputs)                                                                                  \
     KERNEL(FRONT_THREADS, 3)                                                                                   \
     pooled_##inputs(const int* count, const uint4* in, const float2* scales, const float* rests,               \
-                    const uint4* weights, uint2* out, float2* moments, float slope, int in_time, int time) {   \
+                    const uint4* weights, unsigned* out, float2* moments, float slope, int in_time, int time) { \
         pooled<inputs>(count, in, scales, rests, weights, out, moments, slope, in_time, time);                 \
     }
 POOLED_KERNEL(80)

@@ -61,6 +61,31 @@ __device__ inline void await_copies() {
 #endif
 }
 
+// A load that sees what other thread blocks have written.
+__device__ inline uint4 load_shared_cache(const uint4* from) {
+    uint4 x;
+    asm volatile("ld.global.cg.v4.u32 {%0,%1,%2,%3}, [%4];" : "=r"(x.x), "=r"(x.y), "=r"(x.z), "=r"(x.w) : "l"(from) : "memory");
+    return x;
+}
+
+// A store without a branch, across which the assembler would move nothing.
+__device__ inline void store_if(bool wanted, uint4* to, uint4 x) {
+    asm volatile("{ .reg .pred p; setp.ne.s32 p, %0, 0; @p st.global.v4.u32 [%1], {%2,%3,%4,%5}; }" ::"r"((int)wanted), "l"(to),
+                 "r"(x.x), "r"(x.y), "r"(x.z), "r"(x.w)
+                 : "memory");
+}
+
+// Whoever reads this value with `load_acquire` also sees all that was written before it.
+__device__ inline void store_release(int* to, int value) {
+    asm volatile("st.release.gpu.global.s32 [%0], %1;" ::"l"(to), "r"(value) : "memory");
+}
+
+__device__ inline int load_acquire(const int* from) {
+    int value;
+    asm volatile("ld.acquire.gpu.global.s32 %0, [%1];" : "=r"(value) : "l"(from) : "memory");
+    return value;
+}
+
 // Good to 11 bits, as fp16 is.
 __device__ inline float quick_tanh(float x) {
     asm("tanh.approx.f32 %0, %0;" : "+f"(x));
@@ -71,6 +96,16 @@ __device__ inline float quick_tanh(float x) {
 __device__ inline unsigned pack(float first, float second) {
     const __half2 pair = __floats2half2_rn(first, second);
     return reinterpret_cast<const unsigned&>(pair);
+}
+
+__device__ inline unsigned pack_relu(float first, float second) {
+#if __CUDA_ARCH__ >= 800
+    unsigned pair;
+    asm("cvt.rn.relu.f16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(second), "f"(first));
+    return pair;
+#else
+    return pack(fmaxf(first, 0.f), fmaxf(second, 0.f));
+#endif
 }
 
 __device__ inline float2 unpack(unsigned pair) { return __half22float2(reinterpret_cast<const __half2&>(pair)); }

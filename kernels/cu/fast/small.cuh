@@ -43,8 +43,8 @@ stem(const int* count, const float* __restrict__ in, const float4* __restrict__ 
     }
 }
 
-KERNEL(128, 1) half_statistics(const int* count, const __half* in, const float* masks, __half* out, int time, int width) {
-    pool_statistics(count, in, masks, out, time, width);
+KERNEL(128, 1) half_statistics(const int* count, const __half* in, const float* masks, __half* out, int time, int width, int parts) {
+    pool_statistics(count, in, masks, out, time, width, parts);
 }
 
 // Nothing but tile products, 8 a warp and round: the profile's limit for arithmetic. The operands

@@ -3,6 +3,7 @@
 use fearless_simd::prelude::*;
 
 use super::conv::{PackedConv, Strided};
+use super::product::Precision;
 use super::vector::{Aligned, Instructions, load, sigmoid, store};
 use crate::plan::{Conv, Gate, Linear, Shape};
 
@@ -16,14 +17,26 @@ pub struct PackedGated {
 }
 
 impl PackedGated {
-    pub fn new(conv: &Conv, gate: &Gate, input: Shape, instructions: Instructions) -> Self {
+    pub fn new(
+        conv: &Conv,
+        gate: &Gate,
+        input: Shape,
+        instructions: Instructions,
+        precision: Precision,
+    ) -> Self {
         let channels = [input.channels, gate.reduce.bias.len(), conv.bias.len()];
         assert!(channels[2].is_multiple_of(instructions.lanes()));
         let linear = |Linear { weights, bias }: &Linear, channels| {
-            PackedConv::linear(weights, bias, Shape { time: 1, bands: 1, channels }, instructions)
+            PackedConv::linear(
+                weights,
+                bias,
+                Shape { time: 1, bands: 1, channels },
+                instructions,
+                precision,
+            )
         };
         Self {
-            local: PackedConv::new(conv, input, instructions),
+            local: PackedConv::new(conv, input, instructions, precision),
             reduce: linear(&gate.reduce, channels[0]),
             expand: linear(&gate.expand, channels[1]),
             time: input.time,

@@ -5,8 +5,10 @@
 
 mod bank;
 mod conv;
+mod filters;
 mod gated;
 mod lstm;
+mod product;
 mod program;
 mod reduce;
 mod vector;
@@ -14,22 +16,23 @@ mod vector;
 use std::sync::{Arc, Mutex, PoisonError};
 
 pub use bank::Bank;
+pub use product::Precision;
 use program::{Program, Workspace};
 pub use vector::Instructions;
 
-use crate::plan::{self, Feed, MASK_STRIDE, Plan};
+use crate::plan::{self, EmbedderPlan, Feed, MASK_STRIDE, Plan};
 use crate::{
     Backend, Description, Fault, NO_EMBEDDER, Networks, Piece, RING, WINDOW, Window, Worker,
 };
 
-/// Opens the back end with the fastest instructions that this CPU has.
+/// Opens the back end in fp32, with the fastest instructions that this CPU has.
 pub fn open(networks: Arc<Networks>, rings: usize) -> Cpu {
-    Cpu::new(&networks, rings, Instructions::best())
+    Cpu::new(&networks, rings, Instructions::best(), Precision::Fp32)
 }
 
 /// Runs a plan once, and returns its result.
 pub fn run(plan: &Plan, input: &[f32]) -> Vec<f32> {
-    let program = Program::new(plan, Instructions::best());
+    let program = Program::new(plan, Instructions::best(), Precision::Fp32);
     let mut workspace = program.workspace();
     program.run_trunk(&mut workspace, input);
     program.run_head(&mut workspace, None).into()
@@ -37,7 +40,7 @@ pub fn run(plan: &Plan, input: &[f32]) -> Vec<f32> {
 
 /// Runs a plan once, and returns all its buffers: each step's output is a view of one.
 pub fn trace(plan: &Plan, input: &[f32], mask: Option<&[f32]>) -> Vec<Vec<f32>> {
-    let program = Program::keeping_buffers(plan, Instructions::best());
+    let program = Program::keeping_buffers(plan, Instructions::best(), Precision::Fp32);
     let mut workspace = program.workspace();
     program.run_trunk(&mut workspace, input);
     program.run_head(&mut workspace, mask);
@@ -56,20 +59,30 @@ struct Shared {
 }
 
 impl Cpu {
-    /// Opens the back end with chosen instructions.
-    pub fn new(networks: &Networks, rings: usize, instructions: Instructions) -> Self {
+    /// Opens the back end with chosen instructions and precision.
+    pub fn new(
+        networks: &Networks,
+        rings: usize,
+        instructions: Instructions,
+        precision: Precision,
+    ) -> Self {
         let embedder = networks.embedder.as_ref();
-        let last_step = embedder.and_then(|embedder| embedder.plan.steps.last());
+        let result = embedder.map(EmbedderPlan::result);
         Self(Arc::new(Shared {
             description: Description {
                 device: "cpu".into(),
                 name: instructions.name.into(),
-                precision: "fp32",
-                embedding_len: last_step.map_or(0, |step| step.output.channels),
+                precision: precision.name(),
+                embedding_len: result.map_or(0, |shape| shape.channels),
+                parts: result.map_or(1, |shape| shape.time),
             },
-            segmentation: Program::new(&networks.segmentation, instructions),
+            segmentation: Program::new(&networks.segmentation, instructions, precision),
             embedder: embedder.map(|embedder| {
-                (Program::new(&embedder.plan, instructions), Bank::new(embedder), embedder.feed)
+                (
+                    Program::new(&embedder.plan, instructions, precision),
+                    Bank::new(embedder),
+                    embedder.feed,
+                )
             }),
             rings: (0..rings).map(|_| Mutex::default()).collect(),
         }))
@@ -112,12 +125,23 @@ impl Worker for CpuWorker {
     }
 
     fn segment(&mut self, windows: &[Window<'_>]) -> Result<&[f32], Fault> {
+        self.segment_and_release(windows, &mut || {})
+    }
+
+    fn segment_and_release(
+        &mut self,
+        windows: &[Window<'_>],
+        release: &mut dyn FnMut(),
+    ) -> Result<&[f32], Fault> {
         let Shared { segmentation, rings, .. } = &*self.shared;
         self.windows.resize(windows.len() * WINDOW, 0.0);
         self.results.clear();
         for (window, samples) in windows.iter().zip(self.windows.chunks_mut(WINDOW)) {
             let mut ring = rings[window.ring].lock().unwrap_or_else(PoisonError::into_inner);
             advance(&mut ring, window, samples);
+        }
+        release();
+        for samples in self.windows.chunks(WINDOW) {
             segmentation.run_trunk(&mut self.segmentation, samples);
             self.results.extend(segmentation.run_head(&mut self.segmentation, None));
         }

@@ -5,8 +5,10 @@ use std::ops::Range;
 use fearless_simd::{Simd, dispatch};
 
 use super::conv::{PackedConv, Strided};
+use super::filters::PackedFilters;
 use super::gated::PackedGated;
 use super::lstm::PackedLstm;
+use super::product::Precision;
 use super::reduce;
 use super::vector::{Aligned, Instructions};
 use crate::plan::{Affine, Conv, Op, Plan, Shape, Step, View};
@@ -28,6 +30,7 @@ struct PackedStep {
 
 enum Kernel {
     Conv { conv: PackedConv, residual: Option<usize> },
+    Filters(PackedFilters),
     Norm { affine: Affine, slope: f32 },
     Lstm(Box<[PackedLstm; 2]>),
     Gated(Box<PackedGated>),
@@ -43,32 +46,50 @@ pub struct Workspace {
 
 impl Program {
     /// Buffers share memory, which keeps a run in the cache.
-    pub fn new(plan: &Plan, instructions: Instructions) -> Self {
-        Self { homes: share_memory(plan), ..Self::keeping_buffers(plan, instructions) }
+    pub fn new(plan: &Plan, instructions: Instructions, precision: Precision) -> Self {
+        Self { homes: share_memory(plan), ..Self::keeping_buffers(plan, instructions, precision) }
     }
 
     /// Every buffer can be read after a run.
-    pub fn keeping_buffers(plan: &Plan, instructions: Instructions) -> Self {
+    pub fn keeping_buffers(plan: &Plan, instructions: Instructions, precision: Precision) -> Self {
         let pack = |&Step { input, output, ref op, .. }: &Step| {
             let shape = Shape { channels: input.channels, ..plan.buffers[input.buffer] };
-            let kernel =
-                match op {
-                    Op::Conv(conv) => Kernel::Conv {
-                        conv: PackedConv::new(conv, shape, instructions),
-                        residual: conv.residual,
-                    },
-                    Op::Norm { affine, activation } => {
-                        Kernel::Norm { affine: affine.clone(), slope: activation.slope() }
-                    }
-                    Op::Lstm(both) => Kernel::Lstm(Box::new([0, 1].map(|index| {
-                        PackedLstm::new(&both[index], shape, index == 1, instructions)
-                    }))),
-                    Op::Gated { conv, gate } => {
-                        Kernel::Gated(Box::new(PackedGated::new(conv, gate, shape, instructions)))
-                    }
-                    Op::Statistics => Kernel::Statistics,
-                    Op::LogSoftmax => Kernel::LogSoftmax,
-                };
+            // A norm leaves a click tens of times louder than the rest, and an input has one unit.
+            let normed = plan
+                .steps
+                .iter()
+                .any(|step| step.output == input && matches!(step.op, Op::Norm { .. }));
+            let of_input = if normed { Precision::Fp32 } else { precision };
+            let kernel = match op {
+                Op::Conv(conv) if PackedFilters::suits(shape) => {
+                    Kernel::Filters(PackedFilters::new(conv, instructions))
+                }
+                Op::Conv(conv) => Kernel::Conv {
+                    conv: PackedConv::new(conv, shape, instructions, of_input),
+                    residual: conv.residual,
+                },
+                Op::Norm { affine, activation } => {
+                    Kernel::Norm { affine: affine.clone(), slope: activation.slope() }
+                }
+                Op::Lstm(both) => Kernel::Lstm(Box::new([0, 1].map(|index| {
+                    PackedLstm::new(
+                        &both[index],
+                        shape,
+                        index == 1,
+                        instructions,
+                        [of_input, precision],
+                    )
+                }))),
+                Op::Gated { conv, gate } => Kernel::Gated(Box::new(PackedGated::new(
+                    conv,
+                    gate,
+                    shape,
+                    instructions,
+                    precision,
+                ))),
+                Op::Statistics => Kernel::Statistics,
+                Op::LogSoftmax => Kernel::LogSoftmax,
+            };
             PackedStep { input, output, kernel }
         };
         Self {
@@ -138,6 +159,7 @@ impl Program {
                 let residual = residual.map(|buffer| self.buffer(workspace, buffer));
                 conv.run(simd, input, residual, output, scratch);
             }
+            Kernel::Filters(filters) => filters.run(simd, input, output.values, scratch),
             Kernel::Norm { affine, slope } => {
                 reduce::instance_norm(input, affine, *slope, output.values)
             }
@@ -147,7 +169,12 @@ impl Program {
                 }
             }
             Kernel::Gated(gated) => gated.run(simd, input, output, scratch),
-            Kernel::Statistics => reduce::statistics(input, mask, output.values),
+            Kernel::Statistics => {
+                let parts = input.chunks(input.len() * output.stride / output.values.len());
+                for (input, output) in parts.zip(output.values.chunks_mut(output.stride)) {
+                    reduce::statistics(input, mask, output);
+                }
+            }
             Kernel::LogSoftmax => reduce::log_softmax(input, output.stride, output.values),
         }
     }

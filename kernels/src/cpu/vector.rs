@@ -1,8 +1,8 @@
 //! The CPU's vector instructions, and what every kernel does with them.
 //!
 //! A kernel is generic over [`Simd`] and inlined into `dispatch!`, which compiles it once for each
-//! instruction set. Lanes hold channels, and no sum runs across lanes, so the order of additions
-//! does not depend on how wide a vector is.
+//! instruction set. Lanes hold channels, and only a vector of fixed width is ever summed across, so the
+//! order of additions does not depend on the instruction set.
 
 use std::ops::{Deref, DerefMut};
 
@@ -47,22 +47,22 @@ impl Instructions {
 
 /// Numbers that start on a cache line, so that no vector straddles two.
 #[derive(Default)]
-pub struct Aligned {
-    memory: Vec<f32>,
+pub struct Aligned<T = f32> {
+    memory: Vec<T>,
     start: usize,
     len: usize,
 }
 
-impl Aligned {
+impl<T: Copy + Default> Aligned<T> {
     const LINE_BYTES: usize = 64;
 
     pub fn zeros(len: usize) -> Self {
-        let memory = vec![0.0; len + Self::LINE_BYTES / size_of::<f32>()];
+        let memory = vec![T::default(); len + Self::LINE_BYTES / size_of::<T>()];
         Self { start: memory.as_ptr().align_offset(Self::LINE_BYTES), memory, len }
     }
 
     /// The first `len` numbers, whatever they hold. Grows if it must.
-    pub fn scratch(&mut self, len: usize) -> &mut [f32] {
+    pub fn scratch(&mut self, len: usize) -> &mut [T] {
         if len > self.len {
             *self = Self::zeros(len);
         }
@@ -70,16 +70,16 @@ impl Aligned {
     }
 }
 
-impl Deref for Aligned {
-    type Target = [f32];
+impl<T> Deref for Aligned<T> {
+    type Target = [T];
 
-    fn deref(&self) -> &[f32] {
+    fn deref(&self) -> &[T] {
         &self.memory[self.start..][..self.len]
     }
 }
 
-impl DerefMut for Aligned {
-    fn deref_mut(&mut self) -> &mut [f32] {
+impl<T> DerefMut for Aligned<T> {
+    fn deref_mut(&mut self) -> &mut [T] {
         &mut self.memory[self.start..][..self.len]
     }
 }
@@ -94,6 +94,16 @@ pub fn load<S: Simd>(simd: S, values: &[f32], index: usize) -> S::f32s {
 #[inline(always)]
 pub fn store<S: Simd>(vector: S::f32s, values: &mut [f32], index: usize) {
     vector.store_slice(&mut values[index * S::f32s::LEN..][..S::f32s::LEN]);
+}
+
+/// Overwrites the start of `values` with as many lanes as fit.
+#[inline(always)]
+pub fn store_first<S: Simd>(vector: S::f32s, values: &mut [f32]) {
+    if values.len() < S::f32s::LEN {
+        values.copy_from_slice(&vector.as_slice()[..values.len()]);
+    } else {
+        store::<S>(vector, values, 0);
+    }
 }
 
 /// `1 / (1 + exp(-x))`, within 2e-7.

@@ -68,9 +68,13 @@ impl Sizes {
         Self {
             windows,
             embedder_items,
-            // One worker computes while another copies. Under a full load, a third fills the
-            // multiprocessors that the others' LSTMs leave idle.
-            workers: if windows == MOST_WINDOWS { 3 } else { 2 },
+            // One worker computes while another copies. Under a full load, more fill the
+            // multiprocessors that LSTMs leave idle, and share the host's part of the work.
+            workers: if windows == MOST_WINDOWS {
+                rings.div_ceil(MOST_WINDOWS).clamp(3, 6)
+            } else {
+                rings.clamp(1, 2)
+            },
             workspace_bytes: segmentation_bytes.max(embedder_bytes),
         }
     }
@@ -152,7 +156,8 @@ impl Device {
         [Which::Segmentation].into_iter().chain(self.embedder.as_ref().map(|_| Which::Embedder))
     }
 
-    pub fn embedding_len(&self) -> usize {
+    /// The numbers that a piece gives.
+    pub fn piece_len(&self) -> usize {
         self.embedder.as_ref().map_or(0, |embedder| embedder.program.result.shape.numbers())
     }
 

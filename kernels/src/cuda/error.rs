@@ -6,12 +6,12 @@ use crate::Fault;
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum OpenError {
     #[error(
-        "no NVIDIA driver was found (libcuda.so.1 cannot be loaded). Install driver 550 or later; \
+        "no NVIDIA driver was found (libcuda.so.1 cannot be loaded). Install driver 470 or later; \
          a container needs `--gpus all`."
     )]
     NoDriver,
     #[error(
-        "the NVIDIA driver is too old: it has CUDA {major}.{minor}, and 12.4 is needed. Install driver 550 or later."
+        "the NVIDIA driver is too old: it has CUDA {major}.{minor}, and 11.4 is needed. Install driver 470 or later."
     )]
     OldDriver { major: i32, minor: i32 },
     #[error(

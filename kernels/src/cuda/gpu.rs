@@ -9,8 +9,8 @@ use super::OpenError;
 use super::driver::{OrFault, fault};
 use crate::Fault;
 
-/// CUDA 12.4, whose PTX we ship, as the driver numbers it.
-const OLDEST_CUDA: i32 = 12_040;
+/// CUDA 11.4, as the driver numbers it. It brought `cuGraphInstantiateWithFlags`; our PTX is 11.0's.
+const OLDEST_CUDA: i32 = 11_040;
 
 #[derive(Clone, Debug, serde::Serialize)]
 pub struct Gpu {

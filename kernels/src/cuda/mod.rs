@@ -30,6 +30,7 @@ pub use profile::Profile;
 pub use trace::Traced;
 pub use tune::Tuned;
 
+use crate::plan::EmbedderPlan;
 use crate::{Backend, Description, Fault, Networks, Worker};
 use device::Device;
 use driver::Memory;
@@ -67,11 +68,13 @@ pub struct Cuda {
 /// Opens a GPU, having checked that there is room on it for the rings and all workers.
 pub fn open(networks: Arc<Networks>, options: Options) -> Result<Cuda, OpenError> {
     let (device, rings) = Device::open(&networks, &options)?;
+    let result = networks.embedder.as_ref().map(EmbedderPlan::result);
     let description = Description {
         device: format!("cuda:{}", options.ordinal),
         name: device.gpu.name.clone(),
         precision: device.mode.precision().name(),
-        embedding_len: device.embedding_len(),
+        embedding_len: result.map_or(0, |shape| shape.channels),
+        parts: result.map_or(1, |shape| shape.time),
     };
     let choices = Choices::load(&device.gpu.name, device.mode, options.tuning.as_deref());
     Ok(Cuda { description, device: Arc::new(device), rings: Arc::new(rings), choices })

@@ -143,6 +143,8 @@ pub enum Argument {
     Weights(usize),
     Tensor(Place),
     Rings,
+    /// A word for each item, which is zero between two launches.
+    Counters,
     // The parts of the job.
     Items,
     Pieces,
@@ -181,6 +183,7 @@ pub struct Addresses {
     pub workspace: u64,
     pub job: u64,
     pub rings: u64,
+    pub counters: u64,
 }
 
 impl Stage {
@@ -200,6 +203,7 @@ impl Stage {
                     class * program.offsets[place.tensor] + place.first * place.number.bytes(),
                 ),
                 Argument::Rings => (at.rings, 0),
+                Argument::Counters => (at.counters, 0),
                 Argument::Items => (at.job, 0),
                 Argument::Pieces => (at.job, 4),
                 Argument::Sources => (at.job, 4 * COUNT_WORDS),

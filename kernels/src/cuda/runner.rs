@@ -41,6 +41,7 @@ pub struct Runner {
     pub stream: Stream,
     pub workspace: Memory,
     pub rings: Arc<Memory>,
+    counters: Memory,
     job: Pinned,
     /// The network whose job that is.
     last: Option<Which>,
@@ -56,11 +57,13 @@ impl Runner {
         context.enter()?;
         let networks = device.networks().map(|which| which.of(device));
         let job_words = networks.map(|it| it.program.job_words(it.max_items)).fold(0, usize::max);
+        let items = device.networks().map(|which| which.of(device).max_items).fold(0, usize::max);
         let mut runner = Self {
             graphs: Default::default(),
             stream: Stream::new(context)?,
             workspace: Memory::new(context, device.workspace_bytes)?,
             rings,
+            counters: Memory::new(context, 4 * items)?,
             job: Pinned::new(context, job_words)?,
             last: None,
             job_on_device: Memory::new(context, 4 * job_words)?,
@@ -74,6 +77,10 @@ impl Runner {
                 .map(|class| runner.stream.capture(&runner.launches(which, class)));
             runner.graphs[which as usize] = graphs.collect::<Result<_, _>>()?;
         }
+        let zeros = &mut runner.job[..items];
+        zeros.fill(0);
+        // SAFETY: the wait follows.
+        unsafe { runner.stream.upload(zeros, &runner.counters) }?;
         runner.stream.wait()?;
         Ok(runner)
     }
@@ -86,6 +93,7 @@ impl Runner {
             workspace: self.workspace.address,
             job: self.job_on_device.address,
             rings: self.rings.address,
+            counters: self.counters.address,
         };
         let launches = program.stages.iter().map(|stage| {
             let variant = self.choices.variant(stage, class, self.device.gpu.multiprocessors);

@@ -31,7 +31,7 @@ struct File {
     gpus: BTreeMap<String, Entry>,
 }
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 struct Entry {
     build: String,
     kernels: Table,
@@ -45,7 +45,16 @@ impl Choices {
             if gpu.contains("H100") && tier == Tier::Sm80 { built_in() } else { Table::new() };
         if let Some(path) = path {
             match stored(path, gpu, tier) {
-                Ok(stored) => table.extend(stored),
+                Ok(Entry { build, kernels }) if kernels.is_empty() || build == ptx::build() => {
+                    table.extend(kernels)
+                }
+                Ok(Entry { kernels, .. }) => {
+                    tracing::info!(
+                        "{} is from another release; `diarized tune` may find faster kernels",
+                        path.display()
+                    );
+                    table = kernels.into_iter().chain(table).collect();
+                }
                 Err(why) => {
                     tracing::warn!(
                         "ignoring {}: {why}. `diarized tune` writes it anew.",
@@ -102,18 +111,13 @@ fn read(path: &Path) -> Result<BTreeMap<String, Entry>, String> {
     }
 }
 
-fn stored(path: &Path, gpu: &str, tier: Tier) -> Result<Table, String> {
-    match read(path)?.remove(&key(gpu, tier)) {
-        Some(entry) if entry.build != ptx::build() => {
-            Err("it was measured on another release's kernels".into())
-        }
-        entry => Ok(entry.unwrap_or_default().kernels),
-    }
+fn stored(path: &Path, gpu: &str, tier: Tier) -> Result<Entry, String> {
+    Ok(read(path)?.remove(&key(gpu, tier)).unwrap_or_default())
 }
 
 /// Adds measurements to the file. Those of other GPUs and of the other embedder stay.
 pub fn save(path: &Path, gpu: &str, tier: Tier, measured: &Table) -> io::Result<()> {
-    let mut kernels = stored(path, gpu, tier).unwrap_or_default();
+    let mut kernels = stored(path, gpu, tier).unwrap_or_default().kernels;
     kernels.extend(measured.clone());
     let mut gpus = read(path).unwrap_or_default();
     gpus.insert(key(gpu, tier), Entry { build: ptx::build().into(), kernels });
@@ -143,7 +147,7 @@ mod tests {
     fn choices_are_kept_by_gpu_and_tier_and_add_up() {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("new/tuning.json");
-        assert_eq!(stored(&path, "T4", Tier::Sm75), Ok(Table::new()));
+        assert_eq!(stored(&path, "T4", Tier::Sm75).unwrap().kernels, Table::new());
         save(&path, "T4", Tier::Sm75, &table("lstm", "lstm_8")).unwrap();
         save(&path, "L4", Tier::Sm80, &table("lstm", "lstm_4")).unwrap();
         save(&path, "T4", Tier::Sm75, &table("conv", "patch_32")).unwrap();
@@ -168,13 +172,22 @@ mod tests {
     }
 
     #[test]
-    fn a_stale_or_damaged_file_is_ignored_and_can_be_replaced() {
+    fn another_releases_choices_yield_to_those_built_in() {
+        let folder = tempfile::tempdir().unwrap();
+        let (path, gpu) = (folder.path().join("tuning.json"), "NVIDIA H100 PCIe");
+        save(&path, gpu, Tier::Sm80, &table("lstm", "lstm_8")).unwrap();
+        assert_eq!(loaded(gpu, Tier::Sm80, &path)["lstm"], ["lstm_8"]);
+        fs::write(&path, fs::read_to_string(&path).unwrap().replace(ptx::build(), "0123")).unwrap();
+        assert_eq!(loaded(gpu, Tier::Sm80, &path), built_in());
+    }
+
+    #[test]
+    fn a_newer_or_damaged_file_is_ignored_and_can_be_replaced() {
         let folder = tempfile::tempdir().unwrap();
         let (path, gpu) = (folder.path().join("tuning.json"), "NVIDIA H100 PCIe");
         save(&path, gpu, Tier::Sm80, &table("old", "old")).unwrap();
         let good = fs::read_to_string(&path).unwrap();
         for (text, why) in [
-            (good.replace(ptx::build(), "0123"), "another release's kernels"),
             (good.replace("\"version\": 1", "\"version\": 2"), "format 2"),
             (good[..good.len() / 2].into(), "damaged"),
             (String::new(), "damaged"),
@@ -183,7 +196,7 @@ mod tests {
             assert!(stored(&path, gpu, Tier::Sm80).unwrap_err().contains(why), "{why}");
             assert_eq!(loaded(gpu, Tier::Sm80, &path), built_in());
             save(&path, gpu, Tier::Sm80, &table("new", "new")).unwrap();
-            assert_eq!(stored(&path, gpu, Tier::Sm80), Ok(table("new", "new")));
+            assert_eq!(stored(&path, gpu, Tier::Sm80).unwrap().kernels, table("new", "new"));
         }
     }
 }

@@ -57,7 +57,7 @@ impl CudaWorker {
             shared_bytes: 0,
             parameters: cast_slice(&pointers).into(),
         };
-        let embeddings = PIECES_PER_WINDOW * device.embedding_len();
+        let embeddings = PIECES_PER_WINDOW * device.piece_len();
         Ok(Self {
             upload: Pinned::new(context, upload_words(max_windows))?,
             results: Pinned::new(context, max_windows * embeddings.max(FRAMES * CLASSES))?,
@@ -165,7 +165,7 @@ impl Worker for CudaWorker {
 
     fn embed(&mut self, pieces: &[Piece<'_>]) -> Result<&[f32], Fault> {
         let device = &self.runner.device;
-        let (feed, len) = (device.feed, device.embedding_len());
+        let (feed, len) = (device.feed, device.piece_len());
         let max_items = Which::Embedder.of(device).max_items;
         device.context.enter()?;
         let mut done = 0;

@@ -15,7 +15,7 @@ use kernels::cuda::{self, Cuda, Options, Precision, Tier};
 use kernels::plan::EmbedderPlan;
 use kernels::{BANK_FRAMES, Networks, networks};
 
-static CAMPPLUS: LazyLock<Arc<Networks>> = LazyLock::new(|| with(common::campplus()));
+static CAMPPLUS: LazyLock<Arc<Networks>> = LazyLock::new(|| with(common::campplus().in_parts(3)));
 static RESNET34: LazyLock<Arc<Networks>> = LazyLock::new(|| resnet34(networks::LIVE_SPAN));
 static WHOLE_RESNET34: LazyLock<Arc<Networks>> = LazyLock::new(|| resnet34(BANK_FRAMES));
 

@@ -44,19 +44,19 @@ fn check_refusals() {
     let fp16 = Options { precision: Some(Precision::Fp16), ..any() };
     let sm_80 = Options { tier: Some(Tier::Sm80), ..any() };
     for (stub, options, absent, phrases) in [
-        ("34", any(), true, ["no NVIDIA driver", "Install driver 550"]),
+        ("34", any(), true, ["no NVIDIA driver", "Install driver 470"]),
         ("100", any(), true, ["sees no GPU", "nvidia-smi"]),
-        ("0 12040 0", any(), true, ["sees no GPU", "CUDA_VISIBLE_DEVICES"]),
+        ("0 11040 0", any(), true, ["sees no GPU", "CUDA_VISIBLE_DEVICES"]),
         ("803", any(), false, ["the driver's words (CUDA error 803)", "reboot"]),
-        ("0 12020 1 86", any(), false, ["it has CUDA 12.2", "Install driver 550"]),
+        ("0 11020 1 86", any(), false, ["it has CUDA 11.2", "Install driver 470"]),
         (
-            "0 12040 2 86",
+            "0 11040 2 86",
             Options { ordinal: 2, ..any() },
             false,
             ["no GPU cuda:2; the last is cuda:1", "diarized devices"],
         ),
-        ("0 12040 1 52", any(), false, ["capability 5.2, and 6.0 is needed", "--device cpu"]),
-        ("0 12040 1 61", fp16, false, ["capability 6.1, and 7.5 is needed", "unset"]),
+        ("0 11040 1 52", any(), false, ["capability 5.2, and 6.0 is needed", "--device cpu"]),
+        ("0 11040 1 61", fp16, false, ["capability 6.1, and 7.5 is needed", "unset"]),
         ("0 13000 1 75", sm_80, false, ["capability 7.5, and 8.0 is needed", "unset"]),
         ("0 13000 1 86 2", any(), false, ["could not be opened", "Stop another program"]),
         ("0 13000 1 61 0 100", any(), false, ["and 100 MiB are free", "Lower the stream limit"]),

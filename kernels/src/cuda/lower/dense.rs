@@ -4,7 +4,7 @@ use bytemuck::cast_slice;
 
 use super::shared::conv_flops;
 use super::{Builder, pack};
-use crate::cuda::program::Variant;
+use crate::cuda::program::{Argument, Variant};
 use crate::plan::{Conv, Gate, Linear, Op, Step};
 
 const BOTTLENECK: usize = 128;
@@ -41,17 +41,21 @@ pub fn lower<'a>(builder: &mut Builder<'_>, steps: &'a [Step]) -> &'a [Step] {
     let arguments = arguments![
         block,
         builder.weights(&weights),
+        Argument::Counters,
         block.shape.time,
         block.pitch,
         first.channels,
         dilation
     ];
-    builder.stage(
-        &own[own.len() - 1].name,
-        &[Variant::per_item("dense_block", 256, 1)],
-        flops,
-        arguments,
-    );
+    builder
+        .stage(
+            &own[own.len() - 1].name,
+            &[("dense_block", 1), ("dense_layers", own.len() / 2)]
+                .map(|(kernel, across)| Variant::per_item(kernel, 128, across)),
+            flops,
+            arguments,
+        )
+        .kind = "dense block".into();
     builder.finishes(view);
     rest
 }

@@ -1,16 +1,16 @@
 //! The fast mode: halves between the steps, and several steps in one kernel where that saves traffic.
 
 use super::shared::{self, GATES, LSTM_UNITS, RECURRENCE_FLOPS, padded, transpose};
-use super::{Builder, dense, front, pack};
+use super::{Builder, dense, front, pack, residual};
 use crate::cuda::Tier;
 use crate::cuda::program::Number::{Float, Half};
 use crate::cuda::program::{Grid, Place, Variant};
-use crate::plan::{BANDS, Conv, Lstm, Op, Shape, Step};
+use crate::plan::{Activation, Axis, BANDS, Conv, Lstm, Op, Shape, Step};
 
 /// The convolution kernels work on channels in groups of this many.
-const GROUP: usize = 32;
+pub const GROUP: usize = 32;
 /// Bytes in the kernels' unit of memory.
-const VECTOR: usize = 16;
+pub const VECTOR: usize = 16;
 
 /// The kernels of `gemm.cuh`: name, rows, columns, threads, and whether it applies `Conv::before`.
 const GEMMS: [(&str, usize, usize, usize, bool); 6] = [
@@ -21,11 +21,20 @@ const GEMMS: [(&str, usize, usize, usize, bool); 6] = [
     ("norm_gemm_128x128", 128, 128, 128, true),
     ("norm_gemm_64x64", 64, 64, 128, true),
 ];
+/// The kernels of `linear.cuh`: name, depth, rows and columns.
+const LINEARS: [(&str, usize, usize, usize); 3] = [
+    ("linear_64x256", 64, 608, 256),
+    ("linear_256x256", 256, 1184, 256),
+    ("linear_256x128", 256, 608, 128),
+];
 /// The kernels of `patch.cuh`: name and columns.
 const PATCHES: [(&str, usize); 2] = [("patch_32", 32), ("patch_64", 64)];
 
 /// Lowers as many of `steps` as one kernel does, and returns the others.
 pub fn lower<'a>(builder: &mut Builder<'_>, steps: &'a [Step], tier: Tier) -> &'a [Step] {
+    if let Some(rest) = residual::lower(builder, steps) {
+        return rest;
+    }
     let (step, next) = (&steps[0], steps.get(1).map(|step| &step.op));
     match (&step.op, next) {
         (Op::Norm { .. }, _) => return front::lower(builder, steps),
@@ -58,13 +67,10 @@ fn convolve(
     assert!(conv.pool == 1 && time.dilation == 1 && band.dilation == 1 && input.number == Half);
     let [inputs, outputs] =
         [input, output].map(|place| place.shape.channels.next_multiple_of(GROUP));
-    let (taps, weight) = (time.taps * band.taps, pack::weight_of(conv));
-    let weights = pack::operands(outputs, taps * inputs, 8, |channel, k| {
-        weight(channel, k / GROUP % taps, k / GROUP / taps * GROUP + k % GROUP)
-    });
+    let taps = time.taps * band.taps;
     let mut arguments = arguments![
         input,
-        builder.weights(&weights),
+        builder.weights(&pack::conv(conv, inputs, outputs)),
         builder.weights(&padded(&conv.bias, outputs)),
         conv.before.as_ref().map(|affine| builder.weights(&pack::before(affine, 0..inputs))),
         conv.residual.map(|buffer| builder.input(builder.whole(buffer))),
@@ -77,8 +83,10 @@ fn convolve(
     );
 
     let shape = Shape { channels: outputs, ..output.shape };
-    let mut variants: Vec<Variant> =
-        patches(conv, input.shape, shape).chain(gemms(conv, shape, tier)).collect();
+    let mut variants: Vec<Variant> = linears(conv, input, output, tier)
+        .chain(patches(conv, input.shape, shape))
+        .chain(gemms(conv, shape, tier))
+        .collect();
     variants.retain(|variant| variant.shared_bytes <= tier.shared_bytes());
     let stage = builder.stage(name, &variants, shared::conv_flops(conv, output.shape), arguments);
     let norm = if conv.before.is_some() { "norm " } else { "" };
@@ -93,14 +101,37 @@ fn convolve(
     }
 }
 
+/// The kernels' `STAGES`.
+fn stages(tier: Tier) -> usize {
+    if tier == Tier::Sm75 { 2 } else { 4 }
+}
+
+fn linears(conv: &Conv, input: Place, output: Place, tier: Tier) -> impl Iterator<Item = Variant> {
+    const STAGE_ROWS: usize = 32;
+    let fits = [conv.time, conv.band] == [Axis::POINT; 2]
+        && (conv.before.is_none()
+            && conv.residual.is_none()
+            && conv.activation == Activation::None)
+        && (input.shape.bands == 1 && output.number == Half);
+    LINEARS.into_iter().filter_map(move |(kernel, depth, rows, columns)| {
+        (fits && input.pitch == depth && output.pitch.is_multiple_of(columns)).then_some(Variant {
+            kernel,
+            threads: columns,
+            shared_bytes: stages(tier) * STAGE_ROWS * (Half.bytes() * depth + VECTOR),
+            grid: Grid { across: output.pitch / columns, rows: output.shape.time, tile: rows },
+        })
+    })
+}
+
 fn gemms(conv: &Conv, output: Shape, tier: Tier) -> impl Iterator<Item = Variant> {
-    let stages = if tier == Tier::Sm75 { 2 } else { 4 };
     GEMMS.into_iter().filter_map(move |(kernel, rows, columns, threads, before)| {
         (before == conv.before.is_some() && output.channels.is_multiple_of(columns)).then_some(
             Variant {
                 kernel,
                 threads,
-                shared_bytes: stages * VECTOR * (4 * (rows + columns) + if before { 8 } else { 0 }),
+                shared_bytes: stages(tier)
+                    * VECTOR
+                    * (4 * (rows + columns) + if before { 8 } else { 0 }),
                 grid: Grid {
                     across: output.channels / columns,
                     rows: output.time * output.bands,

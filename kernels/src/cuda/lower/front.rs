@@ -1,4 +1,6 @@
-//! Segmentation's norms and pooled convolutions, for `cu/fast/front.cuh`.
+//! Segmentation's norms and pooled convolutions, for `cu/fast/front.cuh` and `sinc.cuh`.
+
+use std::cmp::Ordering;
 
 use half::f16;
 
@@ -82,7 +84,9 @@ fn scales(
 
 /// Returns the output's moments.
 fn sinc(builder: &mut Builder<'_>, norm: &Step, step: &Step) -> Place {
-    const DEPTH: usize = 256;
+    /// Taps up to the centre, padded.
+    const DEPTH: usize = 128;
+    const FINE_GAIN: f32 = 32.0;
     let Op::Conv(conv) = &step.op else { unreachable!("{} is a convolution", step.name) };
     let (affine, filters) = (as_norm(norm).0, conv.bias.len());
     assert_eq!((filters, conv.time.taps, conv.time.stride, conv.pool), (80, 251, 10, 3));
@@ -103,10 +107,18 @@ fn sinc(builder: &mut Builder<'_>, norm: &Step, step: &Step) -> Place {
         .zip(&conv.bias)
         .map(|(response, bias)| bias + affine.shift[0] * response)
         .collect();
-    let weight = pack::weight_of(conv);
-    let weights = pack::operands(filters, 2 * DEPTH, 4, |filter, k| {
-        let whole = weight(filter, k % DEPTH, 0);
-        if k < DEPTH { whole } else { whole - f16::from_f32(whole).to_f32() }
+    let (weight, centre) = (pack::weight_of(conv), conv.time.taps / 2);
+    let weights = pack::operands(filters, 2 * DEPTH, 2, |filter, k| {
+        let (tap, sign) = (k % DEPTH, if 2 * filter < filters { 1.0 } else { -1.0 });
+        assert_eq!(weight(filter, tap, 0), sign * weight(filter, 2 * centre - tap, 0));
+        let whole = match tap.cmp(&centre) {
+            Ordering::Less => weight(filter, tap, 0),
+            // The centre is its own mirror, and so is added twice.
+            Ordering::Equal => weight(filter, tap, 0) / 2.0,
+            Ordering::Greater => 0.0,
+        };
+        let coarse = f16::from_f32(whole - whole / FINE_GAIN).to_f32();
+        if k < DEPTH { coarse } else { whole - coarse }
     });
 
     let output = builder.output(step.output, Half, 16);
@@ -125,7 +137,7 @@ fn sinc(builder: &mut Builder<'_>, norm: &Step, step: &Step) -> Place {
     ];
     let kernel = Variant::per_item("sinc", THREADS, blocks);
     builder
-        .stage(&step.name, &[kernel], 3 * conv_flops(conv, output.shape), arguments)
+        .stage(&step.name, &[kernel], conv_flops(conv, output.shape), arguments)
         .work
         .bytes_per_run += 4 * WINDOW;
     builder.finishes(step.output).rests = bias.iter().map(|bias| bias.abs()).collect();
@@ -150,7 +162,7 @@ fn pooled(
         _ => unreachable!("{} is one of segmentation's convolutions", step.name),
     };
     let weight = pack::weight_of(conv);
-    let weights = pack::operands(output.pitch, conv.time.taps * input.pitch, 4, |channel, k| {
+    let weights = pack::operands(output.pitch, conv.time.taps * input.pitch, 2, |channel, k| {
         weight(channel, k / input.pitch, k % input.pitch)
     });
     let blocks = output.shape.time.div_ceil(TIMES);

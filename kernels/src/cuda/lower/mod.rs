@@ -15,6 +15,7 @@ mod exact;
 mod fast;
 mod front;
 mod pack;
+mod residual;
 mod shared;
 #[cfg(test)]
 mod tests;

@@ -2,6 +2,7 @@
 
 use half::f16;
 
+use super::fast::GROUP;
 use crate::plan::{Affine, Conv};
 
 /// Packs the right side of a product, whose `weight(channel, depth)` may be asked for any index
@@ -31,6 +32,14 @@ pub fn operands(
         }
     }
     packed
+}
+
+/// Packs a convolution, padded to so many channels, as `[32 inputs][tap]` and in runs of 8.
+pub fn conv(conv: &Conv, inputs: usize, outputs: usize) -> Vec<f16> {
+    let (taps, weight) = (conv.time.taps * conv.band.taps, weight_of(conv));
+    operands(outputs, taps * inputs, 8, |channel, k| {
+        weight(channel, k / GROUP % taps, k / GROUP / taps * GROUP + k % GROUP)
+    })
 }
 
 /// Packs 16 rows of the left side of a product, as `[step][lane]`.

@@ -4,7 +4,7 @@ use std::f64::consts::TAU;
 
 use super::Builder;
 use crate::BANK_FRAMES;
-use crate::cuda::program::{Argument, Number, Place, Variant};
+use crate::cuda::program::{Argument, Grid, Number, Place, Variant};
 use crate::plan::{
     Activation, Affine, Axis, BANDS, Conv, EmbedderPlan, Feed, FilterBank, Lstm, Shape, Step,
 };
@@ -133,19 +133,21 @@ pub fn statistics(builder: &mut Builder<'_>, step: &Step) {
     builder.per_piece = matches!(builder.feed, Some(Feed::Span(_)));
     let input = builder.input(step.input);
     let output = builder.output(step.output, input.number, 1);
-    let width = input.shape.bands * input.pitch;
+    let (width, parts) = (input.shape.bands * input.pitch, output.shape.time);
     assert_eq!(2 * width, output.pitch);
     let kernel = if input.number == Number::Half { "half_statistics" } else { "statistics" };
     let arguments = arguments![
         input,
         builder.per_piece.then_some(Argument::Table),
         output,
-        input.shape.time,
-        width
+        input.shape.time / parts,
+        width,
+        parts
     ];
+    let grid = Grid { across: width.div_ceil(THREADS), rows: parts, tile: 1 };
     builder.stage(
         &step.name,
-        &[Variant::per_item(kernel, THREADS, width.div_ceil(THREADS))],
+        &[Variant { kernel, threads: THREADS, shared_bytes: 0, grid }],
         0,
         arguments,
     );
