@@ -51,13 +51,21 @@ impl Worker for BuiltinWorker {
     }
 
     fn segment(&mut self, windows: &[Window<'_>]) -> Result<&[f32], Fault> {
+        self.segment_and_release(windows, &mut || {})
+    }
+
+    fn segment_and_release(
+        &mut self,
+        windows: &[Window<'_>],
+        release: &mut dyn FnMut(),
+    ) -> Result<&[f32], Fault> {
         self.windows.clear();
         for window in windows {
             let mut tail = self.tails[window.ring].lock();
             advance(&mut tail, window);
             self.windows.extend_from_slice(&tail);
         }
-        self.worker.segment(windows)
+        self.worker.segment_and_release(windows, release)
     }
 
     fn embed(&mut self, pieces: &[Piece<'_>]) -> Result<&[f32], Fault> {

@@ -2,12 +2,13 @@
 //!
 //! A stream cuts its audio into hops with a [`Windower`], and hands them in as one job at a time.
 //! Worker threads own the device. Each takes whatever jobs are queued, live ones first, and never
-//! waits to fill a batch.
+//! waits to fill a batch. On a CPU a batch is one window, and the workers share a job's hops.
 
 mod builtin;
 mod capacity;
 mod device;
 mod health;
+mod job;
 mod room;
 mod windower;
 mod worker;
@@ -15,7 +16,6 @@ mod worker;
 use std::{
     sync::{Arc, Barrier},
     thread,
-    time::Instant,
 };
 
 use anyhow::Context;
@@ -29,11 +29,15 @@ pub use self::{
     room::{Load, Ring},
     windower::{Due, Hop, Windower},
 };
-use self::{room::Room, worker::Job};
+use self::{job::Job, room::Room};
 use crate::{
     diarize::{Observation, Samples},
     metrics::Metrics,
 };
+
+/// A shared job has this many hops for each worker but one. At its end, workers wait for the last:
+/// half a hop each. It then takes under a second.
+const HOPS_PER_WORKER: usize = 16;
 
 /// Which queue a job waits in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -61,7 +65,8 @@ impl Engine {
         // A stream has one job at a time and holds a ring for it, so these queues never fill.
         let (live, live_jobs) = bounded(device.rings);
         let (backlog, backlog_jobs) = bounded(device.rings);
-        let workers = device.backend.workers().min(device.rings);
+        let (begun, begun_jobs) = bounded(device.rings);
+        let workers = device.backend.workers();
         let health = Arc::new(Health::new(workers));
         let room = Arc::new(Room::new(device.rings));
         let together = Arc::new(Barrier::new(workers));
@@ -69,7 +74,8 @@ impl Engine {
         for index in 0..workers {
             let thread = worker::Thread {
                 index,
-                queues: [live_jobs.clone(), backlog_jobs.clone()],
+                queues: [live_jobs.clone(), begun_jobs.clone(), backlog_jobs.clone()],
+                rests: [live.clone(), begun.clone()],
                 health: health.clone(),
                 room: room.clone(),
                 metrics: metrics.clone(),
@@ -139,8 +145,13 @@ impl Engine {
         self.workers * self.max_windows
     }
 
-    /// The most hops of this length in one job: they must fit in a batch, and together in a ring.
+    /// The most hops of this length in one job.
     pub fn max_hops(&self, hop: Samples) -> usize {
+        if self.max_windows == 1 {
+            // Jobs that wait keep the workers busy too.
+            return 1 + HOPS_PER_WORKER * (self.workers - 1) / (1 + self.backlog.len());
+        }
+        // They must fit in a batch, and together in a ring.
         self.max_windows.min((RING - WINDOW) / hop.0 as usize + 1)
     }
 
@@ -156,7 +167,7 @@ impl Engine {
         let (reply, answer) = oneshot::channel();
         let queue = if priority == Priority::Live { &self.live } else { &self.backlog };
         // A job that cannot be queued is dropped, which its stream sees as no answer.
-        let _ = queue.try_send(Job { ring: ring.clone(), hops, queued: Instant::now(), reply });
+        let _ = queue.try_send(Job::new(ring.clone(), hops, priority, reply));
         answer
     }
 }

@@ -8,22 +8,12 @@ use std::{
 
 use crossbeam_channel::{Receiver, Sender, select_biased};
 use kernels::{BANK_FRAMES, Backend, CLASSES, FRAMES, Fault, PIECE_FRAMES, Piece, Window, Worker};
-use tokio::sync::oneshot;
 
-use super::{Health, Hop, Ring, capacity::Batch, room::Room};
+use super::{Health, Priority, capacity::Batch, job::Job, room::Room};
 use crate::{
     diarize::{Activity, Observation, Samples, Selection, select_pieces},
     metrics::Metrics,
 };
-
-/// Consecutive hops of one stream.
-pub(super) struct Job {
-    /// Held here so that the ring goes to no other stream while a worker uses it.
-    pub ring: Arc<Ring>,
-    pub hops: Vec<Hop>,
-    pub queued: Instant,
-    pub reply: oneshot::Sender<Vec<Observation>>,
-}
 
 /// What a worker found when it warmed up.
 pub(super) struct Warm {
@@ -33,8 +23,10 @@ pub(super) struct Warm {
 
 pub(super) struct Thread {
     pub index: usize,
-    /// Live jobs, then the backlog.
-    pub queues: [Receiver<Job>; 2],
+    /// Live jobs, then the rests of a backlog's jobs that were begun, then the backlog.
+    pub queues: [Receiver<Job>; 3],
+    /// Into the first two.
+    pub rests: [Sender<Job>; 2],
     pub health: Arc<Health>,
     pub room: Arc<Room>,
     pub metrics: Arc<Metrics>,
@@ -59,22 +51,34 @@ impl Thread {
                 Err(fault) => return drop(report.send(Err(fault))),
             };
         let mut left_over = None;
-        while let Some(jobs) = self.gather(&mut left_over, worker.max_windows()) {
+        while let Some(mut jobs) = self.gather(&mut left_over, worker.max_windows()) {
             self.health.mark(self.index);
-            match as_fault(|| self.compute(&mut *worker, &jobs)) {
-                Ok(answers) => jobs.into_iter().zip(answers).for_each(answer),
-                Err(fault) => return self.health.fail(fault),
-            }
+            // A job that is longer than a batch is shared with the other workers.
+            let mut rest = jobs[0].split_off(worker.max_windows());
+            let mut release = || rest.take().into_iter().for_each(|rest| self.put_back(rest));
+            let mut observations =
+                match as_fault(|| self.compute(&mut *worker, &jobs, &mut release)) {
+                    Ok(observations) => observations.into_iter(),
+                    Err(fault) => return self.health.fail(fault),
+                };
+            release();
+            jobs.into_iter().for_each(|job| job.finish(&mut observations));
             self.health.mark(self.index);
         }
     }
 
+    fn put_back(&self, rest: Job) {
+        let [live, begun] = &self.rests;
+        let _ = if rest.priority == Priority::Live { live } else { begun }.try_send(rest);
+    }
+
     /// Waits for one job, and adds all that are queued and fit. One that does not fit leads the next batch.
     fn gather(&self, left_over: &mut Option<Job>, max_windows: usize) -> Option<Vec<Job>> {
-        let [live, backlog] = &self.queues;
+        let [live, begun, backlog] = &self.queues;
         let first = left_over.take().or_else(|| {
             select_biased! {
                 recv(live) -> job => job.ok(),
+                recv(begun) -> job => job.ok(),
                 recv(backlog) -> job => job.ok(),
             }
         })?;
@@ -93,17 +97,18 @@ impl Thread {
         Some(jobs)
     }
 
-    /// Each job's observations, or `None` for a job whose scores made the core panic.
+    /// Each hop's observation, or `None` for a hop whose scores made the core panic.
     fn compute(
         &self,
         worker: &mut dyn Worker,
         jobs: &[Job],
-    ) -> Result<Vec<Option<Vec<Observation>>>, Fault> {
+        release: &mut dyn FnMut(),
+    ) -> Result<Vec<Option<Observation>>, Fault> {
         let began = Instant::now();
         let mut windows = Vec::new();
         for job in jobs {
             self.metrics.queue_time.observe((began - job.queued).as_secs_f64());
-            let ring = job.ring.index;
+            let ring = job.ring();
             windows.extend(job.hops.iter().map(|hop| Window {
                 ring,
                 end: hop.end.0,
@@ -112,7 +117,7 @@ impl Thread {
             }));
         }
 
-        let scores = worker.segment(&windows)?.chunks(FRAMES * CLASSES);
+        let scores = worker.segment_and_release(&windows, release)?.chunks(FRAMES * CLASSES);
         let hops = || jobs.iter().flat_map(|job| &job.hops);
         let read: Vec<_> = scores
             .zip(hops())
@@ -137,15 +142,12 @@ impl Thread {
         self.metrics.segment_time.observe((segmented - began).as_secs_f64());
         self.metrics.embed_time.observe(segmented.elapsed().as_secs_f64());
 
-        let mut observations = read.into_iter().zip(hops()).map(|(read, hop)| {
+        let observations = read.into_iter().zip(hops()).map(|(read, hop)| {
             let (activity, selections) = read?;
             let own = embeddings.split_off(..selections.len() * embedding_len)?;
             Some(Observation::new(hop.end, activity, selections, own))
         });
-        let of_job = |job: &Job| {
-            observations.by_ref().take(job.hops.len()).collect::<Vec<_>>().into_iter().collect()
-        };
-        Ok(jobs.iter().map(of_job).collect())
+        Ok(observations.collect())
     }
 }
 
@@ -153,14 +155,6 @@ fn read(scores: &[f32], hop: Samples, fresh: &[f32]) -> (Activity, Vec<Selection
     let activity = Activity::from_log_probs(scores);
     let selections = select_pieces(&activity, hop, fresh);
     (activity, selections)
-}
-
-fn answer((job, observations): (Job, Option<Vec<Observation>>)) {
-    // The ring first: the stream may end on this answer, and a new one be waiting for its place.
-    drop(job.ring);
-    if let Some(observations) = observations {
-        let _ = job.reply.send(observations);
-    }
 }
 
 /// After a panic in a back end, its state is as little to be trusted as after a device's error.

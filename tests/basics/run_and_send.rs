@@ -1,4 +1,7 @@
-use std::fs::{self, File};
+use std::{
+    fs::{self, File},
+    process::Command,
+};
 
 use crate::harness::*;
 
@@ -32,6 +35,27 @@ fn run_and_send_give_the_labels_that_a_socket_gives() {
         numbered(&sent.lines().map(|line| line.parse().unwrap()).collect::<Vec<_>>()),
         numbered(&events)
     );
+}
+
+#[test]
+fn cores_that_share_a_file_give_the_labels_of_one_core() {
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("call.wav");
+    // Longer than a ring, which then wraps while workers take turns at it.
+    fs::write(&file, call_as(7.0..25.0, "-f wav")).unwrap();
+    let mut all_cores = diarized();
+    all_cores.arg("run").arg(&file).args(["--format=rttm", "--labels=live", "--precision=int16"]);
+
+    let status = fs::read_to_string("/proc/self/status").unwrap();
+    let allowed = status.split_once("Cpus_allowed_list:").unwrap().1.trim_start();
+    let mut one_core = Command::new("taskset");
+    one_core.args(["--cpu-list", allowed.split(['-', ',', '\n']).next().unwrap()]);
+    one_core.arg(all_cores.get_program()).args(all_cores.get_args()).env_clear();
+    one_core.envs(all_cores.get_envs().filter_map(|(name, value)| Some((name, value?))));
+
+    let shared = succeeds(&mut all_cores);
+    assert!(parse_rttm(&shared).len() > 2, "{shared}");
+    assert_eq!(shared, succeeds(&mut one_core));
 }
 
 #[test]

@@ -126,7 +126,9 @@ fn an_upload_is_read_no_faster_than_it_is_labelled() {
     let frame = Message::binary(vec![0x55; 8 << 20]);
     assert!((0..30).any(|_| upload.raw.send(frame.clone()).is_err()), "240 MB were taken");
     upload.until("progress");
-    assert!(number(&daemon.get("/v1/streams/m").json()["lag"]) < 30.0);
+    // Each further core has 8 s of audio in the job at hand, and as much in the next.
+    let cores = std::thread::available_parallelism().unwrap().get() as f64;
+    assert!(number(&daemon.get("/v1/streams/m").json()["lag"]) < 30.0 + 16.0 * (cores - 1.0));
 }
 
 #[test]
