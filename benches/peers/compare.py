@@ -23,7 +23,7 @@ HERE = Path(__file__).parent
 RELEASE = HERE.parents[1] / "target/release"
 FIGURES = {
     "core_ms": "One CPU core: ms a hop",
-    "core_scaling": "Two streams on two cores: times the hops of one",
+    "core_scaling": "One file on several cores: times as fast as on one",
     "hop_ms": "One stream: ms a hop, median",
     "hops_per_second": "Hops a second",
     "window_ms": "One 10 s window with ResNet34: ms, median",
@@ -81,20 +81,36 @@ class Comparison:
         )
 
     def diarized_cpu(self) -> Iterator[Row]:
-        for report in self._bench("cpu", "--max-streams", 1, cores=1):
-            one = report["rounds"][0]
-            self.core_pieces = one["pieces_per_hop"]
-            name = f"diarized, {report['name']}, {self.core_pieces:.2f} pieces a hop"
-            yield Row("core_ms", name, 1e3 / one["hops_per_second"])
-        for report in self._bench("cpu", "--max-streams", 2, cores=2):
-            one, two = (each["hops_per_second"] for each in report["rounds"])
-            yield Row("core_scaling", "diarized", two / one)
+        for precision in ("int16", "fp32"):
+            for report in self._bench("cpu", "--max-streams", 1, "--precision", precision, cores=1):
+                one = report["rounds"][0]
+                self.core_pieces = one["pieces_per_hop"]
+                name = f"diarized, {report['name']}, {report['precision']}"
+                yield Row(
+                    "core_ms",
+                    f"{name}, {self.core_pieces:.2f} pieces a hop",
+                    1e3 / one["hops_per_second"],
+                )
+
+    def diarized_file(self) -> Iterator[Row]:
+        def seconds(cores: int) -> float:
+            began = time.monotonic()
+            options = ["--models", self.args.models, "--device", "cpu"]
+            self._run(
+                self.args.diarized, "run", self.args.speech or self.args.call, *options, cores=cores
+            )
+            return time.monotonic() - began
+
+        alone = seconds(1)
+        for cores in (2, 8):
+            if cores <= len(os.sched_getaffinity(0)):
+                yield Row("core_scaling", f"diarized, {cores} cores", alone / seconds(cores))
 
     def onnxruntime(self) -> Iterator[Row]:
         yield from self._peer("onnxruntime", "--pieces", self.core_pieces, cores=1)
 
     def diarized(self) -> Iterator[Row]:
-        for report in self._bench(self.args.device, "--seconds", 1):
+        for report in self._bench(self.args.device, "--seconds", 1, "--max-streams", 4096):
             best = max(report["rounds"], key=lambda each: each["hops_per_second"])
             one, name = report["rounds"][0], f"diarized, {report['name']}, {report['precision']}"
             yield Row(
@@ -106,6 +122,11 @@ class Comparison:
     def pytorch(self) -> Iterator[Row]:
         small = ["--batches", 1] if self.args.device == "cpu" else []
         yield from self._peer("pytorch", "--device", self.args.device, *small)
+
+    def pytorch_compiled(self) -> Iterator[Row]:
+        yield from self._peer(
+            "pytorch", "--device", self.args.device, "--compile", "--batches", 640
+        )
 
     def diarized_resnet34(self) -> Iterator[Row]:
         weights = self.args.models / "segmentation-3.0/pytorch_model.bin"
@@ -119,14 +140,21 @@ class Comparison:
         yield from self._peer("speakrs", "--device", self.args.device, *small)
 
 
+def executable(path: str) -> Path:
+    """`Path` would turn ./NAME into a name to look up in the PATH."""
+    return Path(path).resolve()
+
+
 def main() -> None:
     contenders = [name for name in vars(Comparison) if not name.startswith("_")]
     parser = peer.options(__doc__)
     parser.add_argument(
         "--speech", type=Path, help="talk for diarized's streams [default: the call]"
     )
-    parser.add_argument("--diarized", type=Path, default=RELEASE / "diarized")
-    parser.add_argument("--whole-windows", type=Path, default=RELEASE / "examples/whole_windows")
+    parser.add_argument("--diarized", type=executable, default=RELEASE / "diarized")
+    parser.add_argument(
+        "--whole-windows", type=executable, default=RELEASE / "examples/whole_windows"
+    )
     parser.add_argument(
         "--device", choices=["cuda", "cpu"], default="cuda", help="cpu only tries the scripts"
     )

@@ -133,12 +133,18 @@ def known_case(call: Tensor) -> tuple[Tensor, Tensor]:
     return call[None, WINDOW : 2 * WINDOW], torch.tensor([[*range(60, 160), *range(400, 450)]])
 
 
-def verify(log_probs: Tensor, embedding: Tensor) -> None:
-    """Fails unless these are the results of `known_case`, to the precision of 16 bits."""
+def agreement(log_probs: Tensor, embedding: Tensor) -> tuple[float, float]:
+    """Against the results of `known_case`: the share of frames that agree, and the cosine."""
     talk = torch.tensor(json.loads((REFERENCE / "segmentation.json").read_text())["talk"])
     voice = torch.tensor(json.loads((REFERENCE / "campplus.json").read_text())["long"])
     same = (log_probs.cpu().view(-1, 7).argmax(1) == talk.view(-1, 7).argmax(1)).float().mean()
     cosine = functional.cosine_similarity(embedding.cpu().float().flatten(), voice, 0)
+    return same.item(), cosine.item()
+
+
+def verify(log_probs: Tensor, embedding: Tensor) -> None:
+    """Fails unless these are the results of `known_case`, to the precision of 16 bits."""
+    same, cosine = agreement(log_probs, embedding)
     if not (same > 0.98 and cosine > 0.999):
         raise SystemExit(f"wrong results: {same:.1%} of frames agree, and the cosine is {cosine}")
 

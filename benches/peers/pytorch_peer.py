@@ -99,6 +99,7 @@ def main() -> None:
         "--device", type=torch.device, default="cuda", help="cpu only tries the script"
     )
     parser.add_argument("--batches", type=int, nargs="+", default=[320, 640])
+    parser.add_argument("--compile", action="store_true", help="CAM++ and the bank; takes minutes")
     args = parser.parse_args()
     torch.set_grad_enabled(False)
     call = torch.from_numpy(peer.samples(args.call))
@@ -108,9 +109,13 @@ def main() -> None:
         hop: Hop = Hop(*models, dtype).to(args.device)
         window, frames = networks.known_case(call)
         networks.verify(*hop(*(x.to(args.device) for x in (window, torch.tensor([0]), frames))))
+        if args.compile:
+            # The compiler leaves an LSTM to cuDNN in any case.
+            hop.bank.compile(dynamic=False)
+            hop.campplus.compile(dynamic=False)
         return hop
 
-    name = f"PyTorch {torch.__version__}"
+    name = f"PyTorch {torch.__version__}{', compiled' if args.compile else ''}"
     torch.backends.cudnn.benchmark = True
     half = prepared(torch.float16)
     peer.report("hop_ms", f"{name}, fp16", 1e3 * seconds([Lane(half, call, 1, args.device)], 1))
