@@ -1,107 +1,119 @@
-//! The networks' outputs for one recording, computed once and then read from two files.
+//! The networks' outputs for one recording at one hop, computed once and then read from a file.
 //!
-//! Both are rows of little-endian records. In `.seg`: a window's end (u64) and its log-probabilities
-//! (f32). In `.emb`: a window's end, a count (u16), that many filter-bank frames (u16) and their
-//! embedding (f32). So a change to which pieces are embedded computes only the new ones.
+//! The file holds 32-bit little-endian floats: the length of an embedding, the embeddings for a
+//! piece, and then each window in turn. That is its log-probabilities and its count of pieces, then
+//! for each piece whether it is alone, its count of frames, those frames, and its embeddings.
 
-use std::collections::HashMap;
-use std::fs::File;
-use std::io::{Read, Write};
-use std::path::Path;
+use std::{fs, path::Path};
 
-use anyhow::Result;
-use diarized::diarize::{Activity, Observation, Samples, select_pieces};
-use kernels::{CLASSES, FRAMES, Piece, WINDOW, Window, Worker};
+use anyhow::{Context, Result};
+use diarized::{
+    diarize::{Activity, Observation, Samples, Selection, select_pieces},
+    engine::{Due, Hop, Windower},
+};
+use kernels::{Backend, CLASSES, FRAMES, Piece, RING, WINDOW};
 
-/// CAM++'s.
-const EMBEDDING_LEN: usize = 192;
+/// What a stream's tracker is given.
+pub enum Step {
+    Window(Observation),
+    Silence(u64),
+}
 
+/// A recording as its tracker gets it.
 pub struct Kept {
-    windows: HashMap<u64, Vec<f32>>,
-    pieces: HashMap<(u64, Vec<u16>), Vec<f32>>,
-    window_file: File,
-    piece_file: File,
+    pub steps: Vec<Step>,
+    pub embedding_len: usize,
+    pub pieces: usize,
 }
 
 impl Kept {
-    pub fn open(stem: &Path) -> Result<Self> {
-        let (windows, window_file) = records(&stem.with_extension("seg"), |bytes| {
-            let end = take(bytes, 1, u64::from_le_bytes)?[0];
-            Some((end, take(bytes, FRAMES * CLASSES, f32::from_le_bytes)?))
-        })?;
-        let (pieces, piece_file) = records(&stem.with_extension("emb"), |bytes| {
-            let end = take(bytes, 1, u64::from_le_bytes)?[0];
-            let count = take(bytes, 1, u16::from_le_bytes)?[0];
-            let frames = take(bytes, count.into(), u16::from_le_bytes)?;
-            Some(((end, frames), take(bytes, EMBEDDING_LEN, f32::from_le_bytes)?))
-        })?;
-        let (windows, pieces) = (HashMap::from_iter(windows), HashMap::from_iter(pieces));
-        Ok(Self { windows, pieces, window_file, piece_file })
-    }
-
-    /// The observation of the window with which `audio` ends, and how many pieces it has.
-    pub fn observe(
-        &mut self,
+    /// `backend` is called only if the file is not there yet.
+    pub fn open<'a>(
+        path: &Path,
         audio: &[f32],
         hop: Samples,
-        worker: &mut dyn Worker,
-    ) -> Result<(Observation, usize)> {
-        let end = audio.len() as u64;
-        let fresh = &audio[audio.len().saturating_sub(WINDOW)..];
-        let window = [Window { ring: 0, end, fresh, heard: fresh.len() }];
-        let mut segmented = !self.windows.contains_key(&end);
-        if segmented {
-            let log_probs = worker.segment(&window)?.to_vec();
-            self.window_file.write_all(&record(end, &[], &log_probs))?;
-            self.windows.insert(end, log_probs);
+        backend: impl FnOnce() -> Result<&'a dyn Backend>,
+    ) -> Result<Self> {
+        let mut windower = Windower::new(hop, Samples(0));
+        windower.push(audio);
+        windower.finish();
+        let due =
+            Vec::from_iter(std::iter::from_fn(|| windower.take((RING - WINDOW) / hop.0 as usize)));
+        if !path.exists() {
+            let numbers = compute(&due, hop, backend()?)?;
+            let partial = path.with_extension("partial");
+            fs::write(&partial, Vec::from_iter(numbers.iter().flat_map(|x| x.to_le_bytes())))?;
+            fs::rename(partial, path)?;
         }
-        let activity = Activity::from_log_probs(&self.windows[&end]);
-        let selections = select_pieces(&activity, hop, fresh);
+        let numbers =
+            Vec::from_iter(fs::read(path)?.as_chunks().0.iter().map(|&x| f32::from_le_bytes(x)));
+        read(&due, &numbers).with_context(|| format!("{} is cut off: delete it", path.display()))
+    }
+}
 
-        let mut embeddings = Vec::new();
-        for frames in selections.iter().map(|selection| &selection.frames) {
-            let key = (end, frames.clone());
-            if !self.pieces.contains_key(&key) {
-                // A worker embeds only from the window that it segmented last.
-                if !std::mem::replace(&mut segmented, true) {
-                    worker.segment(&window)?;
-                }
-                let embedding = worker.embed(&[Piece { window: 0, frames }])?.to_vec();
-                let counted = [&[frames.len() as u16], &frames[..]].concat();
-                self.piece_file.write_all(&record(end, &counted, &embedding))?;
-                self.pieces.insert(key.clone(), embedding);
+fn compute(due: &[Due], hop: Samples, backend: &dyn Backend) -> Result<Vec<f32>> {
+    let (description, mut worker) = (backend.description(), backend.worker()?);
+    let mut numbers = vec![description.embedding_len as f32, description.parts as f32];
+    let runs =
+        due.iter().filter_map(|due| if let Due::Hops(hops) = due { Some(hops) } else { None });
+    for hops in Vec::from_iter(runs.flat_map(|hops| hops.chunks(worker.max_windows()))) {
+        let windows = Vec::from_iter(hops.iter().map(|hop| hop.window(0)));
+        let scores = worker.segment(&windows)?.to_vec();
+        let scores = Vec::from_iter(scores.chunks(FRAMES * CLASSES));
+        let selections = scores.iter().zip(&windows).map(|(scores, window)| {
+            select_pieces(&Activity::from_log_probs(scores), hop, window.fresh)
+        });
+        let selections = Vec::from_iter(selections);
+        let pieces = selections.iter().enumerate().flat_map(|(window, selections)| {
+            selections.iter().map(move |selection| Piece { window, frames: &selection.frames })
+        });
+        let pieces = Vec::from_iter(pieces);
+        let embeddings = if pieces.is_empty() { &[] } else { worker.embed(&pieces)? };
+        let mut embeddings = embeddings.chunks(description.embedding_len * description.parts);
+        for (scores, selections) in scores.iter().zip(&selections) {
+            numbers.extend(scores.iter().chain([&(selections.len() as f32)]));
+            for (Selection { frames, alone }, embeddings) in selections.iter().zip(&mut embeddings)
+            {
+                numbers.extend([f32::from(*alone), frames.len() as f32]);
+                numbers.extend(
+                    frames.iter().map(|&frame| f32::from(frame)).chain(embeddings.to_vec()),
+                );
             }
-            embeddings.extend(&self.pieces[&key]);
         }
-        let count = selections.len();
-        Ok((Observation::new(Samples(end), activity, selections, &embeddings), count))
     }
+    Ok(numbers)
 }
 
-/// Reads a file's whole records, and drops the part of one that an interrupted run left.
-fn records<T>(path: &Path, read: impl Fn(&mut &[u8]) -> Option<T>) -> Result<(Vec<T>, File)> {
-    let mut file = File::options().read(true).append(true).create(true).open(path)?;
-    let mut bytes = Vec::new();
-    file.read_to_end(&mut bytes)?;
-    let (mut rest, mut whole, mut records) = (bytes.as_slice(), 0, Vec::new());
-    while let Some(record) = read(&mut rest) {
-        records.push(record);
-        whole = bytes.len() - rest.len();
+fn read(due: &[Due], mut numbers: &[f32]) -> Option<Kept> {
+    let mut take = |count: usize| numbers.split_off(..count);
+    let (embedding_len, parts) = (take(1)?[0] as usize, take(1)?[0] as usize);
+    let (mut steps, mut pieces) = (Vec::new(), 0);
+    let mut window = |hop: &Hop| {
+        let activity = Activity::from_log_probs(take(FRAMES * CLASSES)?);
+        let (mut selections, mut embeddings) = (Vec::new(), Vec::new());
+        for _ in 0..take(1)?[0] as usize {
+            let (alone, count) = (take(1)?[0] != 0.0, take(1)?[0] as usize);
+            let frames = take(count)?.iter().map(|&frame| frame as u16).collect();
+            selections.push(Selection { frames, alone });
+            embeddings.extend(take(parts * embedding_len)?);
+        }
+        pieces += selections.len();
+        let end = Samples(hop.window(0).end);
+        Some(Step::Window(Observation::new(
+            end,
+            &activity,
+            &selections,
+            &embeddings,
+            embedding_len,
+        )))
+    };
+    for due in due {
+        match due {
+            Due::Silence(hops) => steps.push(Step::Silence(*hops)),
+            Due::Hops(hops) => {
+                steps.extend(hops.iter().map(&mut window).collect::<Option<Vec<_>>>()?)
+            }
+        }
     }
-    file.set_len(whole as u64)?;
-    Ok((records, file))
-}
-
-fn take<T, const N: usize>(
-    bytes: &mut &[u8],
-    count: usize,
-    from: fn([u8; N]) -> T,
-) -> Option<Vec<T>> {
-    Some(bytes.split_off(..count * N)?.as_chunks().0.iter().copied().map(from).collect())
-}
-
-fn record(end: u64, shorts: &[u16], floats: &[f32]) -> Vec<u8> {
-    let shorts = shorts.iter().flat_map(|short| short.to_le_bytes());
-    let floats = floats.iter().flat_map(|float| float.to_le_bytes());
-    end.to_le_bytes().into_iter().chain(shorts).chain(floats).collect()
+    Some(Kept { steps, embedding_len, pieces })
 }

@@ -1,22 +1,28 @@
-//! Runs one recording through the real tracker at several latencies, and prints every change as JSON.
+//! Runs one recording through the real tracker, and prints its labels as a line of JSON for each run.
 //!
 //! The networks' outputs are kept on disk, so only the first run over a recording is slow.
-//! `benches/accuracy.py` drives this and scores the result.
+//! `benches/accuracy.py` and `benches/fit.py` drive this and score the result.
 
 mod kept;
+mod outcome;
 
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::{
+    path::{Path, PathBuf},
+    time::Instant,
+};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::Parser;
-use diarized::audio::{Recording, Resampler};
-use diarized::diarize::{Samples, Settings, Tracker};
-use diarized::engine::{Due, Windower};
-use kept::Kept;
-use kernels::{Backend, Embedder, Worker};
-use serde_json::{Value, json};
+use diarized::{
+    audio::{Recording, Resampler},
+    config::{self, EmbedderChoice, EngineConfig},
+    diarize::{Parameters, Samples, Settings, Tracker},
+    engine::Device,
+    protocol::Latency,
+};
+use kept::{Kept, Step};
+use outcome::Outcome;
+use serde_json::json;
 use sha2::{Digest, Sha256};
 
 #[derive(Parser)]
@@ -28,33 +34,68 @@ struct Args {
     /// A folder with the models, instead of those that `diarized models` has downloaded.
     #[arg(long)]
     models: Option<PathBuf>,
-    /// In seconds. Give it once for each run.
-    #[arg(long, required = true)]
-    latency: Vec<diarized::protocol::Latency>,
+    #[arg(long, default_value = "campplus")]
+    embedder: EmbedderChoice,
+    #[arg(long, default_value = "cpu")]
+    device: config::Device,
+    /// In seconds.
+    #[arg(long, default_value = "1")]
+    latency: Latency,
     #[arg(long, default_value_t = Settings::default().separation)]
     separation: f32,
+    /// The speaker model's, as JSON, instead of the embedder's own. Give it once for each run.
+    #[arg(long, value_parser = |json: &str| serde_json::from_str::<Parameters>(json))]
+    parameters: Vec<Parameters>,
 }
 
 fn main() -> Result<()> {
-    let args = Args::parse();
+    let mut args = Args::parse();
     let audio = decode(&args.recording)?;
-    let embedder = diarized::config::EmbedderChoice::Named(Embedder::CamPlusPlus);
-    let networks = diarized::models::load_offline(args.models.as_deref(), embedder)?.networks;
-    let mut worker = kernels::cpu::open(Arc::new(networks), 1).worker()?;
+    let end = Samples(audio.len() as u64);
+    let settings = Settings {
+        latency: args.latency.samples(),
+        separation: args.separation,
+        ..Settings::default()
+    };
 
     std::fs::create_dir_all(&args.kept)?;
     let digest = Sha256::digest(std::fs::read(&args.recording)?);
-    let stem = args.kept.join(String::from_iter(digest[..8].iter().map(|b| format!("{b:02x}"))));
-    let mut kept = Kept::open(&stem).with_context(|| format!("cannot use {}.*", stem.display()))?;
+    let digest = String::from_iter(digest[..8].iter().map(|byte| format!("{byte:02x}")));
+    let path = args.kept.join(format!(
+        "{digest}-{}-{}",
+        args.embedder.preferred().name(),
+        settings.hop().0
+    ));
+    let embedder = EmbedderChoice::Named(args.embedder.preferred());
+    let config =
+        EngineConfig { embedder, device: args.device, models: args.models, ..Default::default() };
+    let mut device = None;
+    let kept = Kept::open(&path, &audio, settings.hop(), || {
+        Ok(&*device.insert(Device::open(&config, 1)?).backend)
+    })?;
 
-    let mut runs = Vec::new();
-    for latency in &args.latency {
-        let latency = latency.samples();
-        let settings = Settings { latency, separation: args.separation, ..Settings::default() };
-        runs.push(run(settings, &audio, &mut kept, worker.as_mut())?);
+    if args.parameters.is_empty() {
+        args.parameters.push(Parameters::of(args.embedder.preferred()));
     }
-    let seconds = Samples(audio.len() as u64).seconds();
-    println!("{}", json!({ "kept": stem, "seconds": seconds, "runs": runs }));
+    for parameters in args.parameters {
+        let mut tracker = Tracker::new(Settings { parameters, ..settings }, kept.embedding_len);
+        let (mut changes, began) = (Vec::new(), Instant::now());
+        for step in &kept.steps {
+            changes.extend(match step {
+                Step::Window(observation) => tracker.observe(observation),
+                Step::Silence(hops) => tracker.silence(*hops),
+            });
+            tracker.take_learnt(false);
+        }
+        changes.extend(tracker.finish(end));
+        let spent = began.elapsed().as_secs_f64();
+        let cost = json!({ "hops": kept.steps.len(), "pieces": kept.pieces, "spent": spent });
+        let labels = Outcome::of(&changes, end.millis());
+        println!(
+            "{}",
+            json!({ "kept": path, "seconds": end.seconds(), "cost": cost, "labels": labels })
+        );
+    }
     Ok(())
 }
 
@@ -66,32 +107,4 @@ fn decode(path: &Path) -> Result<Vec<f32>> {
     }
     resampler.finish(&mut audio);
     Ok(audio)
-}
-
-fn run(
-    settings: Settings,
-    audio: &[f32],
-    kept: &mut Kept,
-    worker: &mut dyn Worker,
-) -> Result<Value> {
-    let mut windower = Windower::new(settings.hop(), Samples(0));
-    windower.push(audio);
-    windower.finish();
-    let (mut tracker, mut changes) = (Tracker::new(settings), Vec::new());
-    let (mut hops, mut pieces, mut spent) = (0, 0, Duration::ZERO);
-    let (mut end, hop) = (0, settings.hop().0 as usize);
-    while let Some(due) = windower.take(1) {
-        if let Due::Silence(silent) = due {
-            end += hop * silent as usize;
-            changes.extend(tracker.silence(silent));
-        } else {
-            end = audio.len().min(end + hop);
-            let (observation, count) = kept.observe(&audio[..end], settings.hop(), worker)?;
-            let began = Instant::now();
-            changes.extend(tracker.observe(&observation));
-            (hops, pieces, spent) = (hops + 1, pieces + count, spent + began.elapsed());
-        }
-    }
-    changes.extend(tracker.finish(windower.position()));
-    Ok(json!({ "changes": changes, "hops": hops, "pieces": pieces, "spent": spent.as_secs_f64() }))
 }

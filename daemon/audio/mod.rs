@@ -6,6 +6,7 @@
 pub mod capture;
 mod container;
 mod downmix;
+mod level;
 mod noise;
 mod pace;
 mod pcm;
@@ -13,6 +14,7 @@ mod recording;
 mod resample;
 
 pub use container::{CONTAINER_BYTES, container};
+pub use level::LevelControl;
 pub use noise::NoiseWatch;
 pub use pace::PaceWatch;
 pub use pcm::{Encoding, Format, FormatError, PcmDecoder};

@@ -4,39 +4,38 @@
 //! and both make an [`Observation`]. The stream's [`Tracker`] turns observations into [`Change`]s,
 //! and a [`Timeline`] applies those as a client would.
 //!
-//! Inside the tracker, `speakers` learns who there is, `lanes` says where there is speech and what
-//! it sounds like, and `history` puts the two together, at once and again with hindsight.
+//! Inside the tracker, `tracks` joins the windows and cuts their speech into [`Segment`]s, and the
+//! speaker `model` says whose each segment is. A [`Checkpoint`] is what is stored of both.
 
 mod activity;
 pub mod builtin;
-mod candidate;
 mod change;
-mod founded;
-mod history;
-mod lanes;
+mod checkpoint;
+mod model;
 mod observation;
-mod roster;
+mod parameters;
+mod segment;
 mod selection;
 mod settings;
 mod spans;
-mod speakers;
 mod time;
 mod timeline;
 mod tracker;
+mod tracks;
 pub(crate) mod vector;
-mod voice;
-mod workings;
 
 pub use activity::Activity;
 pub use change::{Change, SpeakerId, Turn};
+pub use checkpoint::{Checkpoint, Learnt, Roster, Speaker};
+pub use model::Constraint;
 pub use observation::Observation;
-pub use roster::{Roster, Speaker};
+pub use parameters::Parameters;
+pub use segment::Segment;
 pub use selection::{Selection, select_pieces};
-pub use settings::{CAMPPLUS, MAX_SPEAKERS, RESNET34, Settings, Thresholds};
+pub use settings::{MAX_SPEAKERS, Settings};
 pub use time::{Millis, SAMPLE_RATE, Samples};
 pub use timeline::Timeline;
 pub use tracker::{LEAD_IN, Tracker};
-pub use workings::{NewWorkings, Workings};
 
 #[cfg(test)]
 mod tests;

@@ -3,10 +3,10 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use kernels::WINDOW;
+use kernels::{PIECE_FRAMES, WINDOW};
 
 use super::activity::SLOTS;
-use super::selection::centre;
+use super::selection::{FRAMES_A_SECOND, centre};
 use super::time::{SAMPLES_PER_TICK, Tick, seconds};
 use super::{Activity, Samples, Selection, vector};
 
@@ -17,65 +17,64 @@ pub(super) const WINDOW_TICKS: usize = WINDOW / SAMPLES_PER_TICK as usize;
 #[derive(Clone, Debug)]
 pub struct Observation {
     end: Samples,
-    pub(super) window: Arc<Window>,
-    pub(super) pieces: Vec<Arc<Piece>>,
+    /// The probability that each slot speaks, tick by tick.
+    pub(super) chances: Box<[[f32; WINDOW_TICKS]; SLOTS]>,
+    pub(super) parts: Vec<Arc<Part>>,
 }
 
-/// The probability that each slot speaks, tick by tick.
+/// Some of a piece's frames, pooled into an embedding of their own.
 #[derive(Debug)]
-pub(super) struct Window {
-    pub ticks: Range<Tick>,
-    chances: [[f32; WINDOW_TICKS]; SLOTS],
-}
-
-/// Up to 1.5 s of one slot's speech, embedded.
-#[derive(Debug)]
-pub(super) struct Piece {
-    pub slot: usize,
-    /// From its first tick to its last. It may have holes.
-    pub span: Range<Tick>,
-    /// Which ticks of the span it holds, a bit each.
+pub(super) struct Part {
+    /// Its first tick.
+    pub start: Tick,
+    /// Which ticks it holds from there on, a bit each.
     mask: u128,
-    /// Whether nobody else speaks in it.
+    /// How much speech its whole piece has.
+    pub piece_seconds: f32,
+    /// Whether nobody else speaks in that piece.
     pub alone: bool,
-    /// The mean probability that its slot is silent, plus that of another slot speaking.
-    pub doubt: f32,
     /// Of length 1.
     pub embedding: Vec<f32>,
 }
 
 impl Observation {
-    /// Takes the window that ends at `end`, with one embedding after another for `selections`.
+    /// Takes the window that ends at `end`. Each selection has as many embeddings as the others, of
+    /// `len` numbers, for equal parts of its frames as they were repeated to fill a piece.
     pub fn new(
         end: Samples,
-        activity: Activity,
-        selections: Vec<Selection>,
+        activity: &Activity,
+        selections: &[Selection],
         embeddings: &[f32],
+        len: usize,
     ) -> Self {
         let first_sample = end.0 as i64 - WINDOW as i64;
-        let ticks = end.millis().tick() - WINDOW_TICKS as Tick..end.millis().tick();
-        let mut chances = [[0.0; WINDOW_TICKS]; SLOTS];
-        for (index, tick) in ticks.clone().enumerate() {
+        let mut chances = Box::new([[0.0; WINDOW_TICKS]; SLOTS]);
+        for (index, tick) in
+            (end.millis().tick() - WINDOW_TICKS as Tick..).take(WINDOW_TICKS).enumerate()
+        {
             let sample = tick * SAMPLES_PER_TICK + SAMPLES_PER_TICK / 2 - first_sample;
             let frame = activity.at(sample.max(0) as usize);
             (0..SLOTS).for_each(|slot| chances[slot][index] = frame.chances[slot]);
         }
 
-        let embeddings = embeddings.chunks((embeddings.len() / selections.len().max(1)).max(1));
-        let pieces = selections.iter().zip(embeddings).filter_map(|(selection, embedding)| {
-            let &Selection { ref frames, slot, alone } = selection;
-            let tick = |frame| (first_sample + centre(frame) as i64).div_euclid(SAMPLES_PER_TICK);
-            let span = tick(*frames.first()?)..tick(*frames.last()?) + 1;
-            let mask = frames.iter().fold(0, |mask, &frame| mask | 1 << (tick(frame) - span.start));
-            let doubts = frames.iter().map(|&frame| {
-                let chances = activity.at(centre(frame)).chances;
-                1.0 + chances.iter().sum::<f32>() - 2.0 * chances[slot]
-            });
-            let doubt = doubts.sum::<f32>() / frames.len() as f32;
-            let embedding = vector::unit(embedding)?;
-            Some(Arc::new(Piece { slot, span, mask, alone, doubt, embedding }))
+        let tick = |&frame| (first_sample + centre(frame) as i64).div_euclid(SAMPLES_PER_TICK);
+        let each = embeddings.len() / len / selections.len().max(1);
+        let parts = embeddings.chunks(len).enumerate().filter_map(|(index, embedding)| {
+            let (&Selection { ref frames, alone }, rows) =
+                (&selections[index / each], PIECE_FRAMES / each);
+            let ticks = frames.iter().cycle().skip(index % each * rows).take(rows).map(tick);
+            let start = ticks.clone().min()?;
+            let mask = ticks.fold(0, |mask, tick| mask | 1 << (tick - start));
+            let piece_seconds = frames.len() as f32 / FRAMES_A_SECOND;
+            Some(Arc::new(Part {
+                start,
+                mask,
+                piece_seconds,
+                alone,
+                embedding: vector::unit(embedding)?,
+            }))
         });
-        Self { end, pieces: pieces.collect(), window: Arc::new(Window { ticks, chances }) }
+        Self { end, chances, parts: parts.collect() }
     }
 
     /// Where the window ends.
@@ -84,34 +83,23 @@ impl Observation {
     }
 }
 
-impl Window {
-    /// A slot's probabilities over ticks that lie inside the window.
-    pub fn chances(&self, slot: usize, ticks: Range<Tick>) -> &[f32] {
-        &self.chances[slot][offsets(self.ticks.start, ticks)]
-    }
-}
-
-impl Piece {
+impl Part {
     /// Its stretches without a hole, in order.
     pub fn stretches(&self) -> impl Iterator<Item = Range<Tick>> {
-        stretches(self.span.start, self.mask)
+        stretches(self.start, self.mask)
     }
 
-    /// How much speech it holds.
-    pub fn seconds(&self) -> f32 {
-        self.seconds_from(self.span.start)
+    pub fn ticks(&self) -> u32 {
+        self.mask.count_ones()
     }
 
-    /// How much speech it holds from a tick on.
-    pub fn seconds_from(&self, tick: Tick) -> f32 {
-        let before = (tick - self.span.start).clamp(0, 127);
-        seconds((self.mask >> before).count_ones().into())
+    /// The mean distance of its speech from a tick, in seconds.
+    pub fn distance(&self, tick: Tick) -> f32 {
+        // The sum of |t - tick| over a stretch is half the difference of this at its two ends.
+        let square = |t: Tick| (t - tick) * (t - tick).abs();
+        let summed = self.stretches().map(|stretch| square(stretch.end) - square(stretch.start));
+        seconds(summed.sum()) / (2 * self.ticks()) as f32
     }
-}
-
-/// Where `ticks` lie in a slice that begins at `origin`.
-pub(super) fn offsets(origin: Tick, ticks: Range<Tick>) -> Range<usize> {
-    (ticks.start - origin) as usize..(ticks.end.max(ticks.start) - origin) as usize
 }
 
 /// The runs of set bits in a mask whose lowest bit is the tick `origin`, and whose highest is clear.

@@ -10,6 +10,7 @@ use super::{Activity, Samples, vector};
 
 /// Samples from one filter-bank frame to the next.
 const FRAME_STEP: usize = 160;
+pub(super) const FRAMES_A_SECOND: f32 = 100.0;
 /// A slot is embedded once more after it falls silent, when the segmentation is surer of its end.
 const AFTERWARDS: Samples = Samples::from_millis(500);
 /// Under 0.1 s of speech says nothing of who speaks.
@@ -28,9 +29,8 @@ const TONE_RIPPLE: f32 = 1.06;
 pub struct Selection {
     /// Filter-bank frames of the window, ascending: from 1 to `PIECE_FRAMES` of them.
     pub frames: Vec<u16>,
-    pub(super) slot: usize,
     /// Whether nobody else speaks in those frames.
-    pub(super) alone: bool,
+    pub alone: bool,
 }
 
 /// The sample of the window on which a filter-bank frame is centred.
@@ -41,10 +41,10 @@ pub(super) fn centre(frame: u16) -> usize {
 /// The pieces to embed: at most one for each slot, from the window's last 1.5 s.
 /// `fresh` is the audio with which the window ends.
 pub fn select_pieces(activity: &Activity, hop: Samples, fresh: &[f32]) -> Vec<Selection> {
-    if ends_in_a_tone(fresh) {
+    let slots = |frame: u16| activity.at(centre(frame)).slots;
+    if slots(BANK_FRAMES as u16 - 1) != 0 && ends_in_a_tone(fresh) {
         return Vec::new();
     }
-    let slots = |frame: u16| activity.at(centre(frame)).slots;
     let newest = (BANK_FRAMES - PIECE_FRAMES) as u16..BANK_FRAMES as u16;
     let lately = BANK_FRAMES - (hop + AFTERWARDS).0 as usize / FRAME_STEP;
     (0..SLOTS)
@@ -53,14 +53,16 @@ pub fn select_pieces(activity: &Activity, hop: Samples, fresh: &[f32]) -> Vec<Se
             all.last()
                 .filter(|&&last| usize::from(last) >= lately && all.len() >= FEWEST_FRAMES)?;
             let clean: Vec<_> = all.iter().copied().filter(|&f| slots(f) == 1 << slot).collect();
-            let alone = clean.len() >= FEWEST_FRAMES_ALONE;
-            Some(Selection { frames: if alone { clean } else { all }, slot, alone })
+            let alone = clean.len() >= FEWEST_FRAMES_ALONE.min(all.len());
+            Some(Selection { frames: if alone { clean } else { all }, alone })
         })
         .collect()
 }
 
 fn ends_in_a_tone(audio: &[f32]) -> bool {
     audio.last_chunk::<{ TONE_STRETCH * TONE_STRETCHES }>().is_some_and(|end| {
+        // Second differences, in which speech stands out even over a much louder hum.
+        let end = Vec::from_iter(end.windows(3).map(|x| x[0] - 2.0 * x[1] + x[2]));
         let powers = end.chunks(TONE_STRETCH).map(|stretch| vector::dot(stretch, stretch));
         powers.clone().fold(0.0, f32::max) < TONE_RIPPLE * powers.fold(f32::MAX, f32::min)
     })

@@ -1,255 +1,292 @@
-//! Turns one stream's observations into labels.
+//! Turns one stream's observations into changes: decides when a label is due, and says how the
+//! speaker model's labels differ from those that clients hold.
 
-use serde::{Deserialize, Serialize};
+use std::{collections::BTreeMap, mem, ops::Range};
 
-use super::history::History;
-use super::lanes::{BLOCK, CONTEXT, Recent};
-use super::observation::WINDOW_TICKS;
-use super::speakers::Speakers;
-use super::time::{SAMPLES_PER_TICK, Tick, ticks};
-use super::{Change, Millis, Observation, Roster, Samples, Settings, SpeakerId};
+use super::{
+    Change, Checkpoint, Constraint, Learnt, Millis, Observation, Samples, Settings, SpeakerId,
+    Timeline, Turn,
+    model::SpeakerModel,
+    segment::BLOCK,
+    spans::Spans,
+    time::{Tick, ticks},
+    tracks::Tracks,
+};
 
-/// A block gets its second vote when this much audio has followed it. Waiting longer gains nothing.
+/// A block is cut afresh at every hop for this long, while each new window changes it most.
+const FRESH: Tick = ticks(2.0);
+/// It is cut for the last time when this much audio has followed it. Waiting longer gains nothing.
 const SETTLE_AFTER: Tick = ticks(5.0);
-/// Blocks get it this many ticks at a time, so that revisions are not a stream of their own.
+/// Blocks settle this many ticks at a time, so that revisions are not a stream of their own.
 const SETTLE_TOGETHER: Tick = ticks(2.0);
-/// Below this hop only every other window teaches. Pieces so close together share most of their
-/// audio, so any sound would seem a steady voice.
-const SHORT_HOP: Samples = Samples::from_millis(350);
-/// After this many silent hops nothing is left to label, settle or wait for.
+const UNSETTLED: Tick = SETTLE_AFTER + SETTLE_TOGETHER;
+/// After this many silent hops nothing is left to label or settle.
 const HOPS_TO_REST: u64 = 128;
+/// More than the unsettled blocks hold.
+const RECENT_TURNS: usize = 64;
 
-/// How much audio bears on labels to come: the blocks that await their second vote, the pieces
-/// before those, and a window before the first piece.
-const AUDIO_THAT_MATTERS: Tick =
-    SETTLE_AFTER + SETTLE_TOGETHER + BLOCK + CONTEXT + WINDOW_TICKS as Tick;
-/// Given this much of its audio again, a loaded tracker goes on as if it had never stopped. It
-/// leaves a hop to spare.
-pub const LEAD_IN: Samples = Samples(((AUDIO_THAT_MATTERS + BLOCK) * SAMPLES_PER_TICK) as u64);
+/// The audio that a restored tracker can use again: the blocks that have not settled, a window
+/// before those, and time for the level control to find its gain.
+pub const LEAD_IN: Samples = Samples::from_millis(24_000);
 
-/// The speakers of one stream, and who of them is talking. What it serialises is in `workings`.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+/// The speakers of one stream, and who of them is talking.
+#[derive(Clone, Debug)]
 pub struct Tracker {
-    #[serde(skip)]
-    settings: Settings,
-    pub(super) speakers: Speakers,
-    #[serde(skip)]
-    recent: Recent,
-    pub(super) history: History,
+    tracks: Tracks,
+    model: SpeakerModel,
+    /// The newest turns, as clients hold them.
+    published: Timeline,
     /// How much of the stream has been observed, or passed over in silence.
     end: Samples,
-    /// How far it has got with hearing again what lies before `end`.
-    #[serde(skip)]
-    again: Option<Samples>,
+    /// Where it was restored. Audio before this is a lead-in, which only fills the tracks.
+    restored: Samples,
+    /// The blocks before this will not be cut again.
+    settled: Tick,
     labelled: Tick,
-    speaking: Vec<SpeakerId>,
 }
 
 impl Tracker {
-    /// A tracker at the start of a stream.
-    pub fn new(settings: Settings) -> Self {
-        Self::resume(settings, Roster::default(), Samples(0))
+    /// A tracker at the start of a stream, for embeddings of `len` numbers.
+    pub fn new(settings: Settings, len: usize) -> Self {
+        Self::restore(settings, len, Checkpoint::default(), Samples(0))
     }
 
-    /// Goes on from `at` with known speakers, none speaking. Only a merge changes earlier labels.
-    pub fn resume(settings: Settings, roster: Roster, at: Samples) -> Self {
-        Self {
-            settings,
-            speakers: Speakers::restore(settings, &roster),
-            recent: Recent::default(),
-            history: History::default(),
-            end: at,
-            again: None,
-            labelled: at.millis().tick(),
-            speaking: Vec::new(),
+    /// Goes on from `at`, where the checkpoint's labels end.
+    pub fn restore(
+        settings: Settings,
+        len: usize,
+        mut checkpoint: Checkpoint,
+        at: Samples,
+    ) -> Self {
+        let (turns, labelled) = (mem::take(&mut checkpoint.turns), at.millis().tick());
+        let mut published = Timeline::restore(turns, Millis(0), RECENT_TURNS);
+        for &speaker in &checkpoint.speaking {
+            published.apply(&Change::SpeakerStart { speaker, time: at.millis() });
         }
+        let model = SpeakerModel::restore(settings, len, checkpoint);
+        let (tracks, settled) = (Tracks::default(), labelled);
+        Self { tracks, model, published, end: at, restored: at, settled, labelled }
     }
 
-    /// Changes the settings. The latency must stay as it is.
-    pub fn configure(&mut self, settings: Settings) {
-        self.settings = settings;
-        self.speakers.configure(settings);
+    /// See [`Settings::forget_after`].
+    pub fn forget_after(&mut self, silence: Option<Samples>) {
+        self.model.settings.forget_after = silence;
     }
 
-    /// Forgets its windows, and expects new ones that hold the audio from `at` on. Those that it
-    /// has learnt from before only restore their votes.
-    pub fn hear_again_from(&mut self, at: Samples) {
-        (self.recent, self.again) = (Recent::default(), Some(at));
-        self.never_hear_before(at);
+    /// Expects the next window a hop after `at`, which is before its labels end. No window may have
+    /// come yet. Hindsight then reaches the seconds that had not settled when it was stored.
+    pub fn rewind(&mut self, at: Samples) {
+        let stored = self.model.newest_block().map_or(0, |start| start + BLOCK);
+        let first = stored.max(at.millis().tick());
+        self.settled = first.clamp(self.labelled - UNSETTLED, self.labelled);
+        self.end = at;
     }
 
     /// Keeps the labels before `time` from being voted on by windows that hold zeros there.
     pub fn never_hear_before(&mut self, time: Samples) {
-        self.recent.heard_from = time.millis().tick().min(self.labelled);
-    }
-
-    /// The first time from `time` on that lies a whole number of hops before its last window's end.
-    pub fn on_hop(&self, time: Samples) -> Samples {
-        let hop = self.settings.hop();
-        self.end - hop * ((self.end - time).0 / hop.0)
+        self.settled = self.settled.max(time.millis().tick().min(self.labelled));
     }
 
     /// Takes the next window, which ends a hop after the last, or less at the end of the stream.
     pub fn observe(&mut self, observation: &Observation) -> Vec<Change> {
-        self.recent.push(observation);
-        if !self.reach(observation.end()) {
-            return Vec::new();
-        }
-        let hop = self.settings.hop();
-        if hop >= SHORT_HOP || (self.end.0 / hop.0).is_multiple_of(2) {
-            for piece in &observation.pieces {
-                self.speakers.learn(piece, &observation.window);
-            }
-        }
-        self.advance()
+        self.tracks.push(observation);
+        self.advance(observation.end(), true)
     }
 
     /// Passes over hops whose whole window is zeros, at a cost that does not grow with their count.
     pub fn silence(&mut self, hops: u64) -> Vec<Change> {
-        let mut changes = Vec::new();
         let singly = hops.min(HOPS_TO_REST);
-        for hops in (0..singly).map(|_| 1).chain((hops > singly).then(|| hops - singly)) {
-            if self.reach(self.again.unwrap_or(self.end) + self.settings.hop() * hops) {
-                changes.extend(self.advance());
-            }
-        }
-        changes
+        let steps = (0..singly).map(|_| 1).chain((hops > singly).then(|| hops - singly));
+        let changes = steps.flat_map(|hops| {
+            let end = self.end + self.model.settings.hop() * hops;
+            self.tracks.move_to(end.millis().tick());
+            self.advance(end, false)
+        });
+        changes.collect()
     }
 
     /// Labels the rest of a stream that ends at `end`, and closes the open turns.
     pub fn finish(&mut self, end: Samples) -> Vec<Change> {
-        let end = end.max(Samples::from_millis(self.labelled().0));
-        (self.end, self.again) = (end, None);
-        // A scrap of speech that the end cuts off may be all that the stream has.
-        if let Some((piece, window)) = self.recent.cut_off_at(end.millis().tick()) {
-            self.speakers.begin(piece, window);
+        if self.end <= self.restored {
+            // Nothing has come but a lead-in, or part of one.
+            self.settled = self.labelled;
         }
-        self.speakers.close();
-        let mut changes = self.catch_up();
-        self.label(end, &mut changes);
-        self.announce(self.labelled, Vec::new(), &mut changes);
-        changes.extend(self.history.settle(Tick::MAX, &self.recent, &self.speakers));
-        changes.extend(self.history.review(Tick::MIN, &self.speakers));
-        self.within_audio(changes)
+        self.end = end.max(self.restored);
+        let (now, mut changes) = (self.now(), Vec::new());
+        self.cut(self.settled);
+        self.model.find_the_missing(now);
+        self.model.review_all();
+        while let Some(pair) = self.model.merge_a_pair(Tick::MIN) {
+            self.announce_merge(pair, &mut changes);
+        }
+        self.revise_settled(&mut changes);
+        self.label(now, &mut changes);
+        self.announce(self.labelled, &[], &mut changes);
+        self.settle(now, &mut changes);
+        changes
     }
 
-    /// How much of the stream it has taken.
-    pub fn end(&self) -> Samples {
-        self.end
+    /// Takes a fact into account, from now on and in hindsight.
+    pub fn constrain(&mut self, constraint: Constraint) -> Vec<Change> {
+        let (mut changes, moves) = (Vec::new(), matches!(constraint, Constraint::Said { .. }));
+        if let Some(pair) = self.model.constrain(constraint, self.now()) {
+            self.announce_merge(pair, &mut changes);
+        }
+        self.revise_settled(&mut changes);
+        if moves {
+            self.revise_unsettled(self.labelled, &mut changes);
+        }
+        changes
     }
 
     /// No later start or end is earlier than this.
     pub fn labelled(&self) -> Millis {
-        Millis::of(self.labelled).min(self.end.millis())
+        self.time(self.labelled)
     }
 
-    /// Whose turns are open at `labelled`.
-    pub fn speaking(&self) -> &[SpeakerId] {
-        &self.speaking
+    /// The probability that a speaker's speech in a stretch is theirs, if hindsight reaches any.
+    pub fn confidence(&self, speaker: SpeakerId, during: Range<Millis>) -> Option<f32> {
+        self.model.confidence(speaker, during.start.tick()..during.end.tick())
     }
 
-    /// Makes sure that an id which has just been named is never given to another person.
-    pub fn keep(&mut self, speaker: SpeakerId) {
-        self.speakers.keep(speaker);
-    }
-
-    /// What to store for [`Tracker::resume`].
-    pub fn roster(&self) -> Roster {
-        self.speakers.roster()
-    }
-
-    /// The centroid, of length 1, of each speaker whose id is theirs for good, and how many pieces
-    /// made it: two for each second of speech, whatever the hop.
-    pub fn voiceprints(&self) -> impl Iterator<Item = (SpeakerId, &[f32], u32)> {
-        self.speakers
-            .founded()
-            .voices()
-            .map(|(id, voice)| (id, voice.centroid.as_slice(), voice.pieces()))
-    }
-
-    /// Moves on to the end of a window, and says whether that is new audio.
-    fn reach(&mut self, end: Samples) -> bool {
-        self.again = self.again.and(Some(end)).filter(|&end| end <= self.end);
-        if self.again.is_none() {
-            self.end = end;
+    /// How its checkpoint has changed since the last call. With `afresh`, it has all the history.
+    pub fn take_learnt(&mut self, afresh: bool) -> Learnt {
+        if afresh {
+            self.model.settle(Tick::MIN..self.settled);
         }
-        self.again.is_none()
+        self.model.take_learnt(self.settled)
+    }
+
+    fn now(&self) -> Tick {
+        self.end.millis().tick()
+    }
+
+    /// The last tick may reach past the end of the audio.
+    fn time(&self, tick: Tick) -> Millis {
+        Millis::of(tick).min(self.end.max(self.restored).millis())
     }
 
     /// Publishes hindsight, and then the labels that cannot wait for the next hop.
-    fn advance(&mut self) -> Vec<Change> {
-        let now = self.end.millis().tick();
-        self.speakers.age(now);
-        let mut changes = self.catch_up();
-        let ripe = now - SETTLE_AFTER;
-        if self.history.unsettled_from().is_some_and(|from| from + SETTLE_TOGETHER <= ripe) {
-            changes.extend(self.history.settle(ripe, &self.recent, &self.speakers));
+    fn advance(&mut self, end: Samples, heard: bool) -> Vec<Change> {
+        let resumes = mem::replace(&mut self.end, end) <= self.restored;
+        let (now, settings, mut changes) = (self.now(), self.model.settings, Vec::new());
+        if end <= self.restored {
+            return changes;
         }
-        if let Some(after) = self.settings.forget_after {
-            self.history.forget_before(now - after.millis().tick());
+        let due = (end + settings.hop() - settings.latency).millis().tick();
+        let ripe = (now - SETTLE_AFTER).min(due) / SETTLE_TOGETHER * SETTLE_TOGETHER;
+        let settles = self.settled + (ripe - self.settled).max(0) / BLOCK * BLOCK;
+        let is_whole = settles == self.settled && !resumes;
+        self.cut(if is_whole { self.labelled.min(now - FRESH) } else { self.settled });
+        if resumes {
+            self.model.count_once(self.settled..self.labelled);
         }
-        self.label(self.end + self.settings.hop() - self.settings.latency, &mut changes);
-        self.recent.keep_from(self.history.unsettled_from().unwrap_or(self.labelled));
-        self.within_audio(changes)
-    }
 
-    /// Brings the labels in line with what has been learnt about the speakers.
-    fn catch_up(&mut self) -> Vec<Change> {
-        let news = self.speakers.news(|speaker| self.history.speech_of(speaker));
-        let mut changes = Vec::new();
-        for (from, into) in news.merges {
-            let others = self.speaking.iter().copied().filter(|&speaker| speaker != from).collect();
-            self.announce(self.labelled, others, &mut changes);
-            self.history.merge(from, into);
-            changes.push(Change::Merge { from, into });
+        let ids = self.model.ids_given();
+        if heard {
+            self.model.look_for_a_newcomer(now);
+            self.model.review_some(self.settled);
         }
-        if let Some(from) = news.review_from {
-            changes.extend(self.history.review(from, &self.speakers));
+        if heard
+            && settles > self.settled
+            && let Some(pair) = self.model.merge_a_pair(self.settled)
+        {
+            self.announce_merge(pair, &mut changes);
         }
+        self.revise_settled(&mut changes);
+        if self.model.ids_given() > ids {
+            self.revise_unsettled(self.labelled, &mut changes);
+        }
+        self.label(due, &mut changes);
+        self.settle(settles, &mut changes);
+        let oldest = settings.forget_after.map_or(Tick::MIN, |after| now - after.millis().tick());
+        self.model.forget_before(oldest.min(self.settled));
         changes
     }
 
-    fn label(&mut self, until: Samples, changes: &mut Vec<Change>) {
-        let until = until.millis().tick();
-        let observed = until.min(self.recent.end().unwrap_or(0));
-        while self.labelled < observed {
-            let block = self.labelled..observed.min(self.labelled + BLOCK);
-            let masks =
-                self.history.label(block.clone(), &self.recent, &self.speakers, &self.speaking);
-            for (bit, tick) in block.clone().enumerate() {
-                let speaking = masks.iter().filter(|(_, mask)| *mask >> bit & 1 != 0);
-                self.announce(tick, speaking.map(|(&speaker, _)| speaker).collect(), changes);
-            }
-            self.labelled = block.end;
-        }
-        if self.labelled < until {
-            self.announce(self.labelled, Vec::new(), changes);
-            self.labelled = until;
+    /// Cuts the unsettled blocks afresh, from the one that holds a tick.
+    fn cut(&mut self, tick: Tick) {
+        let from = self.settled + (tick - self.settled).max(0) / BLOCK * BLOCK;
+        self.model.replace(from, self.tracks.segments(from), self.settled);
+    }
+
+    fn settle(&mut self, until: Tick, changes: &mut Vec<Change>) {
+        self.revise_unsettled(until, changes);
+        self.model.settle(self.settled..until);
+        self.settled = until;
+    }
+
+    /// Revises the settled blocks that the model has relabelled, those close together as one.
+    fn revise_settled(&mut self, changes: &mut Vec<Change>) {
+        let blocks = mem::take(&mut self.model.relabelled);
+        let blocks = Vec::from_iter(blocks.range(..self.settled).copied());
+        for group in blocks.chunk_by(|a, b| b - a <= SETTLE_TOGETHER) {
+            let end = self.settled.min(group[group.len() - 1] + BLOCK);
+            let (start, end) = (self.time(group[0]), self.time(end));
+            self.publish(Change::Revision { start, end, turns: self.turns(start, end) }, changes);
         }
     }
 
-    fn announce(&mut self, tick: Tick, speaking: Vec<SpeakerId>, changes: &mut Vec<Change>) {
-        let time = Millis::of(tick);
-        let ended = self.speaking.iter().filter(|speaker| !speaking.contains(speaker));
-        changes.extend(ended.map(|&speaker| Change::SpeakerEnd { speaker, time }));
-        let started = speaking.iter().filter(|speaker| !self.speaking.contains(speaker));
-        changes.extend(started.map(|&speaker| Change::SpeakerStart { speaker, time }));
-        self.speaking = speaking;
+    /// Revises the blocks from `settled` on, unless clients hold just what the model does.
+    fn revise_unsettled(&mut self, until: Tick, changes: &mut Vec<Change>) {
+        let (start, end) = (self.time(self.settled), self.time(until));
+        let turns = self.turns(start, end);
+        if turns != self.published.turns(start, end, self.labelled()) {
+            self.publish(Change::Revision { start, end, turns }, changes);
+        }
     }
 
-    /// Cuts off what the last tick holds beyond the end of the audio.
-    fn within_audio(&self, mut changes: Vec<Change>) -> Vec<Change> {
-        let cut = |time: &mut Millis| *time = self.end.millis().min(*time);
-        for change in &mut changes {
-            match change {
-                Change::SpeakerEnd { time, .. } => cut(time),
-                Change::Revision { end, turns, .. } => {
-                    cut(end);
-                    turns.iter_mut().for_each(|turn| cut(&mut turn.end));
-                }
-                Change::SpeakerStart { .. } | Change::Merge { .. } => {}
+    /// The model's turns, cut to fit.
+    fn turns(&self, start: Millis, end: Millis) -> Vec<Turn> {
+        let mut speech = BTreeMap::<_, Spans>::new();
+        for segment in self.model.segments(start.tick() - BLOCK..end.tick()) {
+            for (speaker, stretch) in segment.speaker().into_iter().cycle().zip(segment.stretches())
+            {
+                let spans = speech.entry(speaker).or_default();
+                spans.insert(self.time(stretch.start), self.time(stretch.end));
             }
         }
-        changes
+        let turns = speech.iter().flat_map(|(&speaker, spans)| {
+            spans.within(start, end).map(move |(start, end)| Turn { speaker, start, end })
+        });
+        let mut turns: Vec<_> = turns.collect();
+        turns.sort_unstable_by_key(|turn| (turn.start, turn.speaker));
+        turns
+    }
+
+    /// Announces the starts and ends up to a tick.
+    fn label(&mut self, until: Tick, changes: &mut Vec<Change>) {
+        let turns = self.turns(self.labelled(), self.time(until));
+        let edges = turns.iter().flat_map(|turn| [turn.start.tick(), turn.end.tick()]);
+        let mut edges = Vec::from_iter(edges.chain([self.labelled]).filter(|&tick| tick < until));
+        edges.sort_unstable();
+        for tick in edges {
+            let there =
+                turns.iter().filter(|turn| (turn.start..turn.end).contains(&Millis::of(tick)));
+            self.announce(tick, &Vec::from_iter(there.map(|turn| turn.speaker)), changes);
+        }
+        self.labelled = self.labelled.max(until);
+    }
+
+    fn announce_merge(&mut self, (from, into): (SpeakerId, SpeakerId), changes: &mut Vec<Change>) {
+        let others = self.published.speaking().map(|(speaker, _)| speaker).filter(|&id| id != from);
+        self.announce(self.labelled, &Vec::from_iter(others), changes);
+        self.publish(Change::Merge { from, into }, changes);
+    }
+
+    fn announce(&mut self, tick: Tick, speaking: &[SpeakerId], changes: &mut Vec<Change>) {
+        let time = self.time(tick);
+        let before = Vec::from_iter(self.published.speaking().map(|(speaker, _)| speaker));
+        for &speaker in before.iter().filter(|speaker| !speaking.contains(speaker)) {
+            self.publish(Change::SpeakerEnd { speaker, time }, changes);
+        }
+        for &speaker in speaking.iter().filter(|speaker| !before.contains(speaker)) {
+            self.publish(Change::SpeakerStart { speaker, time }, changes);
+        }
+    }
+
+    fn publish(&mut self, change: Change, changes: &mut Vec<Change>) {
+        self.published.apply(&change);
+        changes.push(change);
     }
 }

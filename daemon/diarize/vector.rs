@@ -1,7 +1,5 @@
 //! The little arithmetic that embeddings need.
 
-use serde::{Deserialize, Serialize};
-
 /// Independent sums, so that the compiler can use vector instructions and keep the order fixed.
 const LANES: usize = 16;
 
@@ -34,19 +32,76 @@ pub fn sum(vector: &[f32]) -> f32 {
     vector.chunks(ONES.len()).map(|chunk| dot(chunk, &ONES[..chunk.len()])).sum()
 }
 
-/// A direction in a byte a number, for keeping by the thousand. Cosines stay within about 0.002.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Packed(Box<[i8]>);
+/// A direction in two bits a number, for keeping by the ten thousand. The rounding adds a few
+/// percent to the noise that half a second of speech has anyway, and averages out in a centroid.
+///
+/// Each byte holds four numbers, the first in its lowest bits, as indices into `LEVELS`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Quantised([u8; MAX_LEN / 4]);
 
-impl Packed {
+/// The most numbers in an embedding. Their count is a multiple of four.
+const MAX_LEN: usize = 256;
+/// Lloyd and Max's levels for a normal distribution, in standard deviations.
+const LEVELS: [f32; 4] = [-1.51, -0.4528, 0.4528, 1.51];
+
+impl Quantised {
     pub fn new(vector: &[f32]) -> Self {
-        let scale =
-            127.0 / vector.iter().fold(f32::MIN_POSITIVE * 128.0, |top, x| top.max(x.abs()));
-        Self(vector.iter().map(|x| (x * scale + 0.5_f32.copysign(*x)) as i8).collect())
+        let bound =
+            (LEVELS[2] + LEVELS[3]) / 2.0 * (dot(vector, vector) / vector.len() as f32).sqrt();
+        let level = |&x: &f32| u8::from(x > -bound) + u8::from(x > 0.0) + u8::from(x > bound);
+        let mut bytes = [0; MAX_LEN / 4];
+        for (byte, four) in bytes.iter_mut().zip(vector.as_chunks::<4>().0) {
+            *byte = four.iter().rev().fold(0, |byte, x| byte << 2 | level(x));
+        }
+        Self(bytes)
     }
 
-    /// Of length 1, or empty if it has no direction.
-    pub fn unpack(&self) -> Vec<f32> {
-        unit(&self.0.iter().map(|&x| f32::from(x)).collect::<Vec<_>>()).unwrap_or_default()
+    /// Takes what `bytes` gave for `len` numbers.
+    pub fn of(stored: &[u8], len: usize) -> Option<Self> {
+        let mut bytes = [0; MAX_LEN / 4];
+        bytes.get_mut(..stored.len()).filter(|_| 4 * stored.len() <= len)?.copy_from_slice(stored);
+        Some(Self(bytes))
+    }
+
+    /// Without the zeros at the end.
+    pub fn bytes(&self) -> &[u8] {
+        &self.0[..self.0.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1)]
+    }
+
+    /// How many of the two's numbers differ in sign.
+    pub fn opposite_signs(&self, other: &Self) -> u32 {
+        let words = self.0.as_chunks().0.iter().zip(other.0.as_chunks().0);
+        let differing = words.map(|(&a, &b)| u64::from_le_bytes(a) ^ u64::from_le_bytes(b));
+        differing.map(|bits| (bits & 0xAAAA_AAAA_AAAA_AAAA).count_ones()).sum()
+    }
+
+    /// Its first `len` numbers, scaled to length 1.
+    pub fn unpack(&self, len: usize) -> Unpacked {
+        static FOURS: [[f32; 4]; 256] = {
+            let (mut fours, mut index) = ([[0.0; 4]; 256], 0);
+            while index < 4 * 256 {
+                fours[index / 4][index % 4] = LEVELS[(index / 4) >> (index % 4 * 2) & 3];
+                index += 1;
+            }
+            fours
+        };
+        let mut numbers = [0.0; MAX_LEN];
+        for (four, &byte) in numbers[..len].as_chunks_mut().0.iter_mut().zip(&self.0) {
+            *four = FOURS[usize::from(byte)];
+        }
+        let scale = dot(&numbers[..len], &numbers[..len]).sqrt().recip();
+        numbers[..len].iter_mut().for_each(|x| *x *= scale);
+        Unpacked(numbers, len)
+    }
+}
+
+/// A vector that needs no allocation.
+pub struct Unpacked([f32; MAX_LEN], usize);
+
+impl std::ops::Deref for Unpacked {
+    type Target = [f32];
+
+    fn deref(&self) -> &[f32] {
+        &self.0[..self.1]
     }
 }

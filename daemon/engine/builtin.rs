@@ -16,8 +16,11 @@ pub struct WithBuiltin {
 
 impl WithBuiltin {
     pub fn new(backend: Arc<dyn Backend>, rings: usize) -> Self {
-        let description =
-            Description { embedding_len: builtin::LEN, ..backend.description().clone() };
+        let description = Description {
+            embedding_len: builtin::LEN,
+            parts: builtin::PARTS,
+            ..backend.description().clone()
+        };
         Self { backend, description, tails: (0..rings).map(|_| Mutex::default()).collect() }
     }
 }
@@ -91,6 +94,7 @@ fn advance(tail: &mut Vec<f32>, window: &Window<'_>) {
 mod tests {
     use super::*;
     use crate::{
+        audio::LevelControl,
         diarize::Samples,
         engine::{Due, Windower},
     };
@@ -102,14 +106,14 @@ mod tests {
         let mut windower = Windower::new(Samples(8_000), Samples(0));
         windower.push(&audio);
         windower.finish();
-        let padded = [vec![0.0; TAIL], audio].concat();
+        let mut padded = [vec![0.0; TAIL], audio].concat();
+        LevelControl::default().apply(&mut padded[TAIL..]);
         let (mut tail, mut checked) = (vec![-1.0; TAIL], 0);
         while let Some(due) = windower.take(3) {
             let Due::Hops(hops) = due else { continue };
             for hop in hops {
-                let (end, heard) = (hop.end.0, hop.heard);
-                advance(&mut tail, &Window { ring: 0, end, fresh: &hop.fresh, heard });
-                assert!(tail == padded[end as usize..][..TAIL], "at {end}");
+                advance(&mut tail, &hop.window(0));
+                assert!(tail == padded[hop.end.0 as usize..][..TAIL], "at {:?}", hop.end);
                 checked += 1;
             }
         }

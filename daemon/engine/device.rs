@@ -13,7 +13,7 @@ use tracing::warn;
 use super::builtin::WithBuiltin;
 use crate::{
     config::{self, EngineConfig, PrecisionChoice},
-    diarize::{CAMPPLUS, RESNET34, Thresholds, builtin},
+    diarize::Parameters,
     models::{self, Models},
     protocol::{Warning, WarningCode},
 };
@@ -43,7 +43,7 @@ impl Device {
         let Models { networks, embedder, rough, .. } = models;
         if embedder == Embedder::ResNet34 {
             warn!(
-                "the resnet34 embedder is experimental: its thresholds and accuracy are not measured"
+                "the resnet34 embedder is experimental: its parameters and accuracy are not measured"
             );
         }
         rough.as_ref().inspect(|rough| warn!("{rough}"));
@@ -87,13 +87,9 @@ impl Device {
         self.backend.description()
     }
 
-    /// The tracker's thresholds for this device's embeddings.
-    pub fn thresholds(&self) -> &'static Thresholds {
-        match self.embedder {
-            Embedder::CamPlusPlus => &CAMPPLUS,
-            Embedder::ResNet34 => &RESNET34,
-            Embedder::Builtin => &builtin::THRESHOLDS,
-        }
+    /// The speaker model's parameters for this device's embeddings.
+    pub fn parameters(&self) -> Parameters {
+        Parameters::of(self.embedder)
     }
 }
 
@@ -115,7 +111,7 @@ impl Device {
         }
         let (device, name) = ("cpu".into(), String::new());
         let backend =
-            Arc::new(Idle(Description { device, name, precision: "", embedding_len: 1, parts: 1 }));
+            Arc::new(Idle(Description { device, name, precision: "", embedding_len: 4, parts: 1 }));
         let (rings, embedder) = (limits.streams.get(), Embedder::CamPlusPlus);
         Self { backend, gpu: None, fallback: None, rough: None, rings, embedder }
     }

@@ -74,6 +74,7 @@ impl Engine {
         for index in 0..workers {
             let thread = worker::Thread {
                 index,
+                embedding_len: device.description().embedding_len,
                 queues: [live_jobs.clone(), begun_jobs.clone(), backlog_jobs.clone()],
                 rests: [live.clone(), begun.clone()],
                 health: health.clone(),

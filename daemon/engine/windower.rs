@@ -1,13 +1,14 @@
-//! Cuts a stream's samples into hops, and keeps windows of nothing but zeros from the networks.
+//! Cuts a stream's samples into hops, evens out their level, and keeps windows of nothing but zeros
+//! from the networks.
 //!
 //! The result depends on the samples alone: not on how they were cut, nor on whether zeros were
 //! sent or skipped.
 
 use std::{collections::VecDeque, mem};
 
-use kernels::WINDOW;
+use kernels::{WINDOW, Window};
 
-use crate::diarize::Samples;
+use crate::{audio::LevelControl, diarize::Samples};
 
 /// New audio, and with it the end of a window.
 #[derive(Clone, Debug, PartialEq)]
@@ -17,7 +18,14 @@ pub struct Hop {
     pub(super) length: Samples,
     pub(super) fresh: Vec<f32>,
     /// How much of the window the ring holds; before that it is zeros.
-    pub(super) heard: usize,
+    heard: usize,
+}
+
+impl Hop {
+    /// As a back end takes it, for the stream that has this ring.
+    pub fn window(&self, ring: usize) -> Window<'_> {
+        Window { ring, end: self.end.0, fresh: &self.fresh, heard: self.heard }
+    }
 }
 
 /// What a stream has to do next.
@@ -44,6 +52,7 @@ pub struct Windower {
     heard: usize,
     /// Zeros in a row up to `cut_at`, counted no further than a window.
     zeros: usize,
+    level: LevelControl,
     queue: VecDeque<Queued>,
 }
 
@@ -56,6 +65,7 @@ impl Windower {
             filling: Vec::new(),
             heard: 0,
             zeros: WINDOW,
+            level: LevelControl::default(),
             queue: VecDeque::new(),
         }
     }
@@ -137,7 +147,8 @@ impl Windower {
     /// Closes the hop being filled. `None` if its window is all zeros.
     fn cut(&mut self) -> Option<Hop> {
         self.cut_at = self.position();
-        let fresh = mem::take(&mut self.filling);
+        let mut fresh = mem::take(&mut self.filling);
+        self.level.apply(&mut fresh);
         let last_sound = fresh.iter().rev().position(|&sample| sample != 0.0);
         self.zeros = last_sound.unwrap_or(self.zeros + fresh.len()).min(WINDOW);
         self.heard = if self.zeros == WINDOW { 0 } else { WINDOW.min(self.heard + fresh.len()) };
@@ -191,6 +202,8 @@ mod tests {
             whole.push(&stream[WINDOW..]);
             let due = all_due(whole);
             prop_assert!(due == all_due(parts));
+            let mut level = LevelControl::default();
+            stream[WINDOW..].chunks_mut(hop as usize).for_each(|hop| level.apply(hop));
 
             let (mut ring, mut end) = (Vec::new(), 0);
             for due in due {

@@ -23,6 +23,7 @@ pub(super) struct Warm {
 
 pub(super) struct Thread {
     pub index: usize,
+    pub embedding_len: usize,
     /// Live jobs, then the rests of a backlog's jobs that were begun, then the backlog.
     pub queues: [Receiver<Job>; 3],
     /// Into the first two.
@@ -108,13 +109,7 @@ impl Thread {
         let mut windows = Vec::new();
         for job in jobs {
             self.metrics.queue_time.observe((began - job.queued).as_secs_f64());
-            let ring = job.ring();
-            windows.extend(job.hops.iter().map(|hop| Window {
-                ring,
-                end: hop.end.0,
-                fresh: &hop.fresh,
-                heard: hop.heard,
-            }));
+            windows.extend(job.hops.iter().map(|hop| hop.window(job.ring())));
         }
 
         let scores = worker.segment_and_release(&windows, release)?.chunks(FRAMES * CLASSES);
@@ -131,7 +126,7 @@ impl Thread {
             pieces.extend(selections.map(|selection| Piece { window, frames: &selection.frames }));
         }
         let mut embeddings = if pieces.is_empty() { &[] } else { worker.embed(&pieces)? };
-        let embedding_len = embeddings.len() / pieces.len().max(1);
+        let numbers = embeddings.len() / pieces.len().max(1);
 
         let (ended, busy) = (Instant::now(), self.health.busy());
         self.room.note(Batch { windows: windows.len(), pieces: pieces.len(), began, ended, busy });
@@ -144,8 +139,8 @@ impl Thread {
 
         let observations = read.into_iter().zip(hops()).map(|(read, hop)| {
             let (activity, selections) = read?;
-            let own = embeddings.split_off(..selections.len() * embedding_len)?;
-            Some(Observation::new(hop.end, activity, selections, own))
+            let own = embeddings.split_off(..selections.len() * numbers)?;
+            Some(Observation::new(hop.end, &activity, &selections, own, self.embedding_len))
         });
         Ok(observations.collect())
     }

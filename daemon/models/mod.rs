@@ -15,7 +15,7 @@ use self::{catalog::Model, hub::Client};
 use crate::config::EmbedderChoice;
 
 /// The embeddings that CAM++ gives for a piece: one for each of so many equal parts.
-const PARTS: usize = 1;
+const PARTS: usize = 3;
 
 /// How long a hub may be silent. A slow download takes as long as it needs.
 const PATIENCE: Duration = Duration::from_secs(30);

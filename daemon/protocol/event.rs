@@ -32,8 +32,13 @@ pub enum Event {
     Revision { seq: u64, start: Millis, end: Millis, turns: Vec<Turn> },
     /// Two ids were one person. `from` is not speaking and never returns.
     Merge { seq: u64, from: SpeakerId, into: SpeakerId },
-    /// A speaker was named by a client, or recognised.
-    Name { seq: u64, speaker: SpeakerId, name: Name },
+    /// A speaker was named by a client, or recognised. `null` takes a name back.
+    Name {
+        seq: u64,
+        speaker: SpeakerId,
+        #[schema(required)]
+        name: Option<Name>,
+    },
     /// How far the stream has come. No later start or end is earlier than `labelled`.
     Progress { received: f64, labelled: Millis, saved: f64 },
     /// Something looks wrong, and the stream goes on.

@@ -32,6 +32,9 @@ pub struct Stream {
     id: StreamId,
     source: Source,
     pub(super) ledger: Mutex<Ledger>,
+    /// Held to change a name, and by the tracker for each step, so that it never merges two
+    /// speakers whose names it has not seen. Readers do not wait for it.
+    pub(super) naming: Mutex<()>,
     pub(super) inputs: Mutex<Vec<capture::Input>>,
     pub(super) lateness: Mutex<Lateness>,
     /// Closed once the task has finished.
@@ -48,7 +51,19 @@ impl Stream {
         let (commands, received) = mpsc::channel(1);
         let (ledger, inputs, advanced) = (Mutex::new(ledger), Mutex::default(), Notify::new());
         let lateness = Mutex::default();
-        (Arc::new(Self { id, source, ledger, inputs, lateness, commands, advanced }), received)
+        (
+            Arc::new(Self {
+                id,
+                source,
+                ledger,
+                naming: Mutex::default(),
+                inputs,
+                lateness,
+                commands,
+                advanced,
+            }),
+            received,
+        )
     }
 
     pub fn id(&self) -> &StreamId {
@@ -85,6 +100,7 @@ impl Stream {
 
     /// Names a speaker, and tells every subscriber.
     pub fn name(&self, speaker: SpeakerId, name: Name) -> Result<(), Problem> {
+        let _naming = self.naming.lock();
         let named = self.ledger.lock().name(speaker, name);
         let missing = || {
             format!(
@@ -97,7 +113,7 @@ impl Stream {
 
     /// What the tracker has learnt of a speaker's voice, unless it has dropped or forgotten them.
     pub fn voiceprint(&self, speaker: SpeakerId) -> Option<Speaker> {
-        self.ledger.lock().roster.speakers.iter().find(|known| known.id == speaker).cloned()
+        self.ledger.lock().roster.speakers.get(&speaker).cloned()
     }
 
     /// Shows a warning in the stream's report, and sends the first of its kind as an event.

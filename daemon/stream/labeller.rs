@@ -1,13 +1,16 @@
 //! Takes a stream's due hops through the engine and the tracker, and into its ledger.
 
-use std::{future::pending, sync::Arc, time::Instant};
+use std::{future::pending, mem, sync::Arc, time::Instant};
 
 use tokio::sync::oneshot;
 
-use super::{Stream, Streams, allowance::Allowance, ledger::Ledger};
+use super::{Stream, Streams, allowance::Allowance};
 use crate::{
-    diarize::{Change, Observation, Samples, Settings, SpeakerId, Tracker},
+    diarize::{
+        Change, Checkpoint, Constraint, LEAD_IN, Millis, Observation, Samples, Settings, Tracker,
+    },
     engine::{Due, Priority, Ring, Windower},
+    protocol::Name,
 };
 
 /// A job got no answer: the device failed, or this stream's data caused a panic.
@@ -23,14 +26,12 @@ pub(super) struct Labeller {
     streams: Arc<Streams>,
     stream: Arc<Stream>,
     ring: Arc<Ring>,
-    settings: Settings,
+    tracker: Tracker,
     hop: Samples,
     /// How much of the stream the tracker knew at the start.
     known: Samples,
     /// Where the last window that the tracker saw ended.
     tracked_to: Samples,
-    /// How many pieces each speaker had when the recogniser was last asked about them.
-    asked: Vec<(SpeakerId, u32)>,
     allowance: Allowance,
     /// Its sender came back to a full engine. Until all streams fit, it waits behind the live ones.
     pub surplus: bool,
@@ -38,7 +39,7 @@ pub(super) struct Labeller {
 }
 
 impl Labeller {
-    /// Begins at `start`, with the tracker or else the speakers in the stream's ledger.
+    /// Begins at `start`, with the speakers and the history in the stream's ledger.
     pub fn new(
         streams: Arc<Streams>,
         stream: Arc<Stream>,
@@ -47,23 +48,25 @@ impl Labeller {
         start: Samples,
     ) -> Self {
         let mut ledger = stream.ledger.lock();
-        let loaded = ledger.tracker.take();
-        let mut tracker =
-            loaded.unwrap_or_else(|| Tracker::resume(settings, ledger.roster.clone(), start));
-        tracker.configure(settings);
-        tracker.hear_again_from(start);
-        let known = ledger.tracker.insert(tracker).end();
+        let recent = ledger.labelled - LEAD_IN.millis();
+        let checkpoint = Checkpoint {
+            roster: ledger.roster.clone(),
+            history: mem::take(&mut ledger.history),
+            names: ledger.names.iter().map(|(&id, name)| (id, name.to_string())).collect(),
+            turns: ledger.timeline.turns(recent, Millis::MAX, ledger.labelled),
+            speaking: ledger.timeline.speaking().map(|(speaker, _)| speaker).collect(),
+        };
         drop(ledger);
+        let len = streams.engine.device().description().embedding_len;
         let allowance = Allowance::new(Instant::now());
         Self {
             streams,
             stream,
             ring,
-            settings,
+            tracker: Tracker::restore(settings, len, checkpoint, start),
             hop: settings.hop(),
-            known,
+            known: start,
             tracked_to: start,
-            asked: Vec::new(),
             allowance,
             surplus: false,
             job: None,
@@ -72,21 +75,19 @@ impl Labeller {
 
     /// A restored capture learns this from its first sender, before any audio.
     pub fn forget_after(&mut self, silence: Option<Samples>) {
-        self.settings.forget_after = silence;
-        tracker(&mut self.stream.ledger.lock()).configure(self.settings);
+        self.tracker.forget_after(silence);
     }
 
     /// Begins at the first hop from `time` on instead, and returns that. No audio may have come yet.
     pub fn rewind(&mut self, time: Samples) -> Samples {
-        let ledger = &mut self.stream.ledger.lock();
-        self.tracked_to = tracker(ledger).on_hop(time);
-        tracker(ledger).hear_again_from(self.tracked_to);
+        self.tracked_to = self.known - self.hop * ((self.known - time).0 / self.hop.0);
+        self.tracker.rewind(self.tracked_to);
         self.tracked_to
     }
 
     /// The part of a lead-in before `time` will not come.
     pub fn lose_lead_in(&mut self, time: Samples) {
-        tracker(&mut self.stream.ledger.lock()).never_hear_before(time);
+        self.tracker.never_hear_before(time);
     }
 
     /// Whether audio up to `time` has anything that the tracker did not know before a restart.
@@ -178,33 +179,37 @@ impl Labeller {
         Ok(())
     }
 
-    /// Takes one step of the tracker and announces it, all under the ledger's lock: a client must
-    /// not name an id in the moment in which the tracker takes it back.
+    /// Takes one step of the tracker, with the names as they are, and announces what it changed.
     fn track(&mut self, step: impl FnOnce(&mut Tracker) -> Vec<Change>) {
+        let naming = self.stream.naming.lock();
         let mut ledger = self.stream.ledger.lock();
-        let mut tracker = ledger.tracker.take().expect("an open stream has a tracker");
-        ledger.names.keys().for_each(|&named| tracker.keep(named));
-        let changes = step(&mut tracker);
-        ledger.advance(changes, tracker.labelled(), tracker.roster());
-
-        if let Some(recogniser) = &self.streams.recogniser {
-            let asked = std::mem::take(&mut self.asked);
-            for (speaker, centroid, pieces) in tracker.voiceprints() {
-                self.asked.push((speaker, pieces));
-                if !asked.contains(&(speaker, pieces))
-                    && !ledger.names.contains_key(&speaker)
-                    && let Some(name) = recogniser.recognise(centroid, pieces)
-                {
-                    ledger.name(speaker, name);
-                }
-            }
-        }
-        ledger.tracker = Some(tracker);
+        let renamed = mem::take(&mut ledger.renamed).into_iter();
+        let names =
+            renamed.map(|id| Constraint::Named(id, ledger.names.get(&id).map(Name::to_string)));
+        let names = Vec::from_iter(names);
+        let afresh = ledger.unsaved.as_mut().is_some_and(|it| mem::take(&mut it.lacks_history));
         drop(ledger);
+
+        let mut changes =
+            Vec::from_iter(names.into_iter().flat_map(|name| self.tracker.constrain(name)));
+        changes.extend(step(&mut self.tracker));
+        let learnt = self.tracker.take_learnt(afresh);
+
+        let mut ledger = self.stream.ledger.lock();
+        let grown = learnt.speakers.iter().filter_map(|(id, speaker)| {
+            let before = ledger.roster.speakers.get(id).map(|before| before.pieces);
+            Some((*id, speaker.as_ref().filter(|speaker| Some(speaker.pieces) != before)?.clone()))
+        });
+        let grown = Vec::from_iter(grown);
+        ledger.learn(learnt);
+        ledger.advance(changes, self.tracker.labelled());
+        drop(ledger);
+        if let Some(recogniser) = &self.streams.recogniser {
+            grown
+                .iter()
+                .for_each(|(id, speaker)| self.stream.recognise(&**recogniser, *id, speaker));
+        }
+        drop(naming);
         self.stream.advanced.notify_waiters();
     }
-}
-
-fn tracker(ledger: &mut Ledger) -> &mut Tracker {
-    ledger.tracker.as_mut().expect("an open stream has a tracker")
 }

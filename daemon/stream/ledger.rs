@@ -3,7 +3,7 @@
 //! One lock covers the state and every queue, so a snapshot and the events after it always agree.
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::{BTreeMap, BTreeSet, HashMap},
     sync::Arc,
     time::SystemTime,
 };
@@ -16,7 +16,7 @@ use super::{
 };
 use crate::{
     config::Limits,
-    diarize::{Change, LEAD_IN, Millis, Roster, SpeakerId, Timeline, Tracker},
+    diarize::{Change, LEAD_IN, Learnt, Millis, Roster, Segment, SpeakerId, Timeline},
     protocol::{EndReason, Event, Name, Options, Problem, Snapshot, Warning, WarningCode},
 };
 
@@ -27,9 +27,13 @@ pub(super) struct Ledger {
     pub timeline: Timeline,
     pub labelled: Millis,
     pub roster: Roster,
-    /// An open stream's. It is here so that what is saved of it agrees with the turns.
-    pub tracker: Option<Tracker>,
+    /// What a restart has left of an open stream's history, until its task takes it.
+    pub history: Vec<Segment>,
     pub names: BTreeMap<SpeakerId, Name>,
+    /// Those whose name is a remembered voice's, and not a client's.
+    pub recognised: BTreeSet<SpeakerId>,
+    /// Those whose name the tracker has not seen yet.
+    pub renamed: BTreeSet<SpeakerId>,
     pub input: Reading,
     /// When `input.frames` last grew.
     pub received_at: Option<SystemTime>,
@@ -64,8 +68,10 @@ impl Ledger {
             timeline: Timeline::new(limits.turns.get()),
             labelled: Millis(0),
             roster: Roster::default(),
-            tracker: None,
+            history: Vec::new(),
             names: BTreeMap::new(),
+            recognised: BTreeSet::new(),
+            renamed: BTreeSet::new(),
             input: Reading::default(),
             received_at: None,
             warnings: Vec::new(),
@@ -111,7 +117,7 @@ impl Ledger {
     }
 
     /// Applies and announces what the tracker made of a hop.
-    pub fn advance(&mut self, changes: Vec<Change>, labelled: Millis, roster: Roster) {
+    pub fn advance(&mut self, changes: Vec<Change>, labelled: Millis) {
         for change in changes {
             if let Some(unsaved) = &mut self.unsaved {
                 unsaved.note_change(&change, &self.timeline);
@@ -120,16 +126,31 @@ impl Ledger {
             if let Change::Merge { from, into } = change
                 && let Some(name) = self.names.remove(&from)
             {
+                // The name is a client's if either's was.
+                let has_one = self.names.contains_key(&into);
+                match (self.recognised.remove(&from), has_one) {
+                    (true, false) => _ = self.recognised.insert(into),
+                    (true, true) => {}
+                    (false, _) => _ = self.recognised.remove(&into),
+                }
                 self.names.entry(into).or_insert(name);
             }
             self.seq += 1;
             self.publish(Event::numbered(self.seq, change));
         }
         if let Some(unsaved) = &mut self.unsaved {
-            unsaved.note_roster(&self.roster, &roster);
+            unsaved.any = true;
         }
-        (self.labelled, self.roster) = (labelled, roster);
+        self.labelled = labelled;
         self.announce_progress();
+    }
+
+    /// Takes what the tracker has learnt of the speakers, and what is to be saved of its history.
+    pub fn learn(&mut self, mut learnt: Learnt) {
+        if let Some(unsaved) = &mut self.unsaved {
+            unsaved.note_learnt(&mut learnt);
+        }
+        self.roster.update(learnt);
     }
 
     pub fn announce_progress(&mut self) {
@@ -139,30 +160,50 @@ impl Ledger {
         }
     }
 
-    /// Names a speaker. `false` if there is no such speaker.
+    /// Gives a speaker a client's name, which no other keeps by recognition. `false` if there is no such speaker.
     pub fn name(&mut self, speaker: SpeakerId, name: Name) -> bool {
         let in_turns = self.timeline.talk_time(self.labelled);
-        let exists = |id: SpeakerId| {
-            in_turns.contains_key(&id) || self.roster.speakers.iter().any(|s| s.id == id)
-        };
-        if !exists(speaker) {
+        if !in_turns.contains_key(&speaker) && !self.roster.speakers.contains_key(&speaker) {
             return false;
         }
+        let others = self
+            .recognised
+            .iter()
+            .filter(|&id| *id != speaker && self.names.get(id) == Some(&name));
+        Vec::from_iter(others.copied()).into_iter().for_each(|other| self.recognise(other, None));
+        self.recognised.remove(&speaker);
+        self.rename(speaker, Some(name));
+        true
+    }
+
+    /// Gives a speaker a remembered voice's name, or takes it back.
+    pub fn recognise(&mut self, speaker: SpeakerId, name: Option<Name>) {
+        match name {
+            Some(_) => self.recognised.insert(speaker),
+            None => self.recognised.remove(&speaker),
+        };
+        self.rename(speaker, name);
+    }
+
+    fn rename(&mut self, speaker: SpeakerId, name: Option<Name>) {
         // A capture that runs for months would otherwise collect the names of forgotten speakers.
-        let first_kept = in_turns.keys().chain(self.roster.speakers.iter().map(|s| &s.id)).min();
         if self.timeline.kept_from() > Millis(0) {
+            let in_turns = self.timeline.talk_time(self.labelled);
+            let first_kept = in_turns.keys().chain(self.roster.speakers.keys()).min();
             self.names.retain(|id, _| Some(id) >= first_kept);
+            self.recognised.retain(|id| Some(id) >= first_kept);
         }
-        let changed = self.names.insert(speaker, name.clone()).as_ref() != Some(&name);
-        if let Some(unsaved) = &mut self.unsaved {
-            unsaved.any |= changed;
-        }
+        let old = match name.clone() {
+            Some(name) => self.names.insert(speaker, name),
+            None => self.names.remove(&speaker),
+        };
+        self.unsaved.iter_mut().for_each(|unsaved| unsaved.any = true);
         // No event follows `ended`: a later name shows in snapshots and queries.
-        if changed && self.end.is_none() {
+        if old != name && self.end.is_none() {
+            self.renamed.insert(speaker);
             self.seq += 1;
             self.publish(Event::Name { seq: self.seq, speaker, name });
         }
-        true
     }
 
     /// Shows a warning, and announces it unless one of its kind stands already.
@@ -185,8 +226,8 @@ impl Ledger {
             .speaking()
             .map(|(speaker, _)| Change::SpeakerEnd { speaker, time })
             .collect();
-        self.advance(open, time, self.roster.clone());
-        (self.tracker, self.rewinds) = (None, false);
+        self.advance(open, time);
+        (self.history, self.rewinds) = (Vec::new(), false);
         // It may end in the middle of a lead-in.
         self.input.frames = self.furthest_frame();
         self.seq += 1;
@@ -305,7 +346,7 @@ mod tests {
         let [ann, bo]: [Name; 2] = ["Ann", "Bo"].map(|name| name.parse().unwrap());
         ledger.names = [(two, ann.clone()), (three, bo)].into();
         for from in [two, three] {
-            ledger.advance(vec![Change::Merge { from, into: one }], Millis(0), Roster::default());
+            ledger.advance(vec![Change::Merge { from, into: one }], Millis(0));
             assert_eq!(ledger.names[&one], ann);
         }
         assert_eq!(ledger.names.len(), 1);

@@ -12,6 +12,7 @@ mod intake;
 mod labeller;
 mod lateness;
 mod ledger;
+mod recognition;
 mod registry;
 mod report;
 mod saved;
@@ -21,7 +22,8 @@ mod task;
 
 pub use self::{
     handle::{Source, Stream},
-    registry::{Recogniser, Request, Streams},
+    recognition::Recogniser,
+    registry::{Request, Streams},
     report::{Report, State, Turns},
     saved::seconds_since_1970,
     sender::{Gone, Sender},

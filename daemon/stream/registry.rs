@@ -12,7 +12,7 @@ use tokio::{
 use tokio_util::task::TaskTracker;
 
 use super::{
-    Sender, Source, Stream, Subscription,
+    Recogniser, Sender, Source, Stream, Subscription,
     index::Index,
     ledger::Ledger,
     saved::Saver,
@@ -24,7 +24,7 @@ use crate::{
     diarize::{Samples, Settings},
     engine::{Engine, Ring},
     metrics::Metrics,
-    protocol::{Code, EndReason, Name, Options, Problem, Requested, StreamId, Warning},
+    protocol::{Code, EndReason, Options, Problem, Requested, StreamId, Warning},
 };
 
 /// How long a change waits to be on disk before the reply says that it is not.
@@ -34,12 +34,6 @@ const WAIT_FOR_DISK: Duration = Duration::from_secs(2);
 const ENDINGS_AT_ONCE: usize = 32;
 /// How often streams and subscribers that have had their time are forgotten.
 const SWEEP_EVERY: Duration = Duration::from_secs(1);
-
-/// Puts names to voices. It is asked about each unnamed speaker whenever more was learnt of them.
-pub trait Recogniser: Send + Sync {
-    /// `centroid` has length 1, and was made from that many pieces.
-    fn recognise(&self, centroid: &[f32], pieces: u32) -> Option<Name>;
-}
 
 /// What a sender asks for.
 #[derive(Clone, Debug)]
@@ -285,7 +279,8 @@ impl Streams {
             max_speakers: options.max_speakers.map(|most| most.get()),
             separation: self.labels.separation.get() as f32,
             forget_after,
-            thresholds: self.engine.device().thresholds(),
+            parameters: self.engine.device().parameters(),
+            ..Settings::default()
         }
     }
 

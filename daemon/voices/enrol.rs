@@ -60,8 +60,9 @@ pub async fn voice_in(mut recording: Windower, engine: &Engine) -> Result<Vec<f3
         let message = "enrolling takes a stream's place, and none is free (limits.streams)";
         Problem::new(Code::Full, format!("{message}; try again later"))
     })?;
-    let settings = Settings { thresholds: engine.device().thresholds(), ..Settings::default() };
-    let (mut tracker, mut changes) = (Tracker::new(settings), Vec::new());
+    let settings = Settings { parameters: engine.device().parameters(), ..Settings::default() };
+    let len = engine.device().description().embedding_len;
+    let (mut tracker, mut changes) = (Tracker::new(settings, len), Vec::new());
     while let Some(due) = recording.take(engine.max_hops(settings.hop())) {
         match due {
             Due::Silence(hops) => changes.extend(tracker.silence(hops)),
@@ -92,6 +93,7 @@ pub async fn voice_in(mut recording: Windower, engine: &Engine) -> Result<Vec<f3
         return Err(Problem::new(Code::SeveralSpeakers, message));
     }
     check_enough_speech(speech)?;
-    let speaker = tracker.roster().speakers.into_iter().find(|speaker| speaker.id == main);
+    let learnt = tracker.take_learnt(false).speakers.into_iter();
+    let speaker = learnt.filter(|&(id, _)| id == main).find_map(|(_, speaker)| speaker);
     speaker.map(|speaker| speaker.centroid).ok_or_else(|| too_little(Millis(0)))
 }

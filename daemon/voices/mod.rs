@@ -22,7 +22,7 @@ pub use self::{
 };
 use crate::{
     config::Config,
-    diarize::Thresholds,
+    diarize::Speaker,
     engine::Device,
     protocol::{Code, Name, Problem},
     stream::Recogniser,
@@ -137,7 +137,7 @@ impl Voices {
         *self.embedder.write() = device.embedder;
         self.embedder().ok()?;
         self.refresh();
-        Some(Arc::new(Recognition { voices: self.clone(), thresholds: device.thresholds() }))
+        Some(Arc::new(Recognition { voices: self.clone(), enough: device.parameters().remembered }))
     }
 
     fn store(&self) -> Result<&Store, Problem> {
@@ -147,12 +147,16 @@ impl Voices {
 
 struct Recognition {
     voices: Arc<Voices>,
-    thresholds: &'static Thresholds,
+    enough: f32,
 }
 
 impl Recogniser for Recognition {
-    fn recognise(&self, centroid: &[f32], pieces: u32) -> Option<Name> {
-        self.voices.gallery.read().recognise(centroid, pieces, self.thresholds).cloned()
+    fn recognise(&self, speaker: &Speaker, held: Option<&Name>) -> Option<Name> {
+        self.voices.gallery.read().recognise(speaker, held, self.enough).cloned()
+    }
+
+    fn cosine(&self, speaker: &Speaker, voice: &Name) -> Option<f32> {
+        self.voices.gallery.read().cosine(speaker, voice)
     }
 }
 

@@ -21,7 +21,7 @@ fn a_two_person_call_is_labelled_and_every_client_ends_up_with_the_same_turns() 
     assert_eq!(speakers(&last), ["S1".into(), "S2".into()].into());
     let (live_der, final_der) = (der(&call_turns(), &live), der(&call_turns(), &last));
     println!("DER: live {live_der:.1} %, final {final_der:.1} %");
-    assert!(live_der < 25.0 && final_der < 20.0, "live {live_der}, final {final_der}");
+    assert!(live_der < 20.0 && final_der < 13.0, "live {live_der}, final {final_der}");
 
     let turns = daemon.get("/v1/streams/call/turns").json();
     assert_eq!((&turns["ended"], &turns["labelled"]), (&json!(true), &json!(30.0)));

@@ -10,7 +10,7 @@ fn fails_with(mut deed: impl FnMut() -> Deed + Send + 'static) -> String {
     let state = tempfile::tempdir().unwrap();
     let rig = Rig::start(
         state.path(),
-        move |audio| if audio[0] == MARK { deed() } else { Deed::Compute },
+        move |audio| if mark_of(audio) == MARK { deed() } else { Deed::Compute },
     );
     let (mut subscriber, mut bystander) = (rig.socket("m/events"), rig.socket("m/audio"));
     bystander.send(&first_voice()[..2 * SECOND]);

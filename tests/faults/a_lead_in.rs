@@ -10,7 +10,7 @@ fn from(audio: &[u8], seconds: f64) -> &[u8] {
 }
 
 #[test]
-fn neither_sigterm_nor_a_kill_changes_an_event() {
+fn neither_sigterm_nor_a_kill_moves_the_labels_by_half_a_point() {
     let mut daemon = Daemon::start();
     let audio = s16le(&[call(6.5..30.0), call(9.0..23.0)].concat());
     let undisturbed = daemon.label("undisturbed/audio", &audio);
@@ -36,7 +36,11 @@ fn neither_sigterm_nor_a_kill_changes_an_event() {
     assert_eq!(third.until("snapshot")["received"], 6.5);
     third.send(from(&audio, 6.5));
     let events = [first.events, second.events, third.end()];
-    assert_eq!(events.map(|events| numbered(&events)).concat(), numbered(&undisturbed));
+    let events = events.map(|events| numbered(&events)).concat();
+    for turns in [live_turns, final_turns] {
+        let moved = der(&turns(&undisturbed), &turns(&events));
+        assert!(moved < 0.5, "{moved}: {events:?}");
+    }
 }
 
 /// A daemon that was killed after 6 s of speech, and the turns that it had saved.

@@ -2,6 +2,7 @@ use std::sync::Arc;
 
 use diarized::{
     config::{Labels, Limits},
+    diarize::Speaker,
     engine::Engine,
     protocol::{Code, Name, Requested},
     stream::{Recogniser, Request, Streams},
@@ -13,10 +14,11 @@ use crate::harness::*;
 #[test]
 fn a_panic_on_the_engines_thread_ends_that_stream_alone() {
     let state = tempfile::tempdir().unwrap();
-    let rig = Rig::start(
-        state.path(),
-        |audio| if audio[0] == 0.75 { Deed::Garble } else { Deed::Compute },
-    );
+    let rig =
+        Rig::start(
+            state.path(),
+            |audio| if mark_of(audio) == 0.75 { Deed::Garble } else { Deed::Compute },
+        );
     let (mut bystander, mut unlucky) = (rig.socket("m/audio"), rig.socket("unlucky/audio"));
     bystander.send(&first_voice()[..SECOND]);
     unlucky.send(&marked_hop(0.75));
@@ -31,7 +33,11 @@ fn a_panic_on_the_engines_thread_ends_that_stream_alone() {
 struct Panics;
 
 impl Recogniser for Panics {
-    fn recognise(&self, _: &[f32], _: u32) -> Option<Name> {
+    fn cosine(&self, _: &Speaker, _: &Name) -> Option<f32> {
+        None
+    }
+
+    fn recognise(&self, _: &Speaker, _: Option<&Name>) -> Option<Name> {
         panic!("as this test wants")
     }
 }

@@ -10,14 +10,17 @@ fn saved_stream(daemon: &Daemon) -> (Socket, [Vec<u8>; 4]) {
     sender.until("speaker_start");
     name(daemon, "board-meeting", "S1", "Wilhelmina");
     sender.send(&first_voice()[2 * SECOND..]);
-    until_saved(&mut sender, 3.0);
+    // Its embeddings are stored once their labels have settled.
+    sender.skip(6.0);
+    until_saved(&mut sender, 9.0);
     let db = rusqlite::Connection::open(daemon.state_directory().join("streams.db")).unwrap();
     let centroid: Vec<u8> =
         db.query_row("SELECT centroid FROM speakers", [], |row| row.get(0)).unwrap();
-    let blocks: Vec<u8> = db.query_row("SELECT blocks FROM history", [], |row| row.get(0)).unwrap();
+    let speech: Vec<u8> =
+        db.query_row("SELECT speech FROM segments", [], |row| row.get(0)).unwrap();
     let traces = [
         centroid[..32].to_vec(),
-        blocks[..64].to_vec(),
+        speech[..48].to_vec(),
         b"Wilhelmina".to_vec(),
         b"board-meeting".to_vec(),
     ];

@@ -11,7 +11,7 @@ fn a_live_hop_goes_before_every_backlog() {
     let (done, marks) = mpsc::sync_channel(0);
     let state = tempfile::tempdir().unwrap();
     let rig = Rig::start(state.path(), move |audio| {
-        let _ = done.send(audio[0]);
+        let _ = done.send(mark_of(audio));
         Deed::Repeat
     });
     let mut live = rig.socket("live/audio");

@@ -129,7 +129,14 @@ impl Rig {
     }
 }
 
-/// Half a second of one value, by which a script can know whose window it is.
+/// Where a hop has its mark: after enough zeros for the level control to pass it on unchanged.
+const MARKED_AT: usize = 161;
+
+/// Half a second with a value by which a script can know whose window it is.
 pub fn marked_hop(mark: f32) -> Vec<u8> {
-    s16le(&[mark; 8_000])
+    s16le(&[&[0.0; MARKED_AT][..], &[mark; 8_000 - MARKED_AT]].concat())
+}
+
+pub fn mark_of(audio: &[f32]) -> f32 {
+    audio.get(MARKED_AT).copied().unwrap_or_default()
 }

@@ -124,7 +124,7 @@ fn a_damaged_file_is_set_aside_for_a_while_and_saving_goes_on() {
         (|bytes| bytes[47] = 9, false),
         (|bytes| bytes[60..64].fill(0), false),
         (|bytes| rename_column(bytes, b"start INTEGER"), false),
-        (|bytes| rename_column(bytes, b"core BLOB"), false),
+        (|bytes| rename_column(bytes, b"speech BLOB"), false),
     ];
     fn rename_column(bytes: &mut [u8], column: &[u8]) {
         bytes[bytes.windows(column.len()).position(|text| text == column).unwrap()] = b'x';

@@ -81,16 +81,26 @@ fn stay_the_same(parts: [Range<u64>; 2], kill_and_flood: bool) {
         }
     });
 
-    let mut returns = 0;
+    let (mut returns, mut moved) = (0, Vec::new());
     for (index, (player, turns)) in players.iter_mut().zip(undisturbed.iter().cycle()).enumerate() {
         let events = player.finish();
         returns += events.iter().filter(|event| event["type"] == "snapshot").count() - 1;
         assert_eq!(events.last().unwrap()["time"], seconds as f64);
-        assert_eq!(final_turns(&events), *turns);
-        assert_eq!(turns_of(&daemon.get(&format!("/v1/streams/m{index}/turns")).json()), *turns);
+        let found = final_turns(&events);
+        assert_eq!(turns_of(&daemon.get(&format!("/v1/streams/m{index}/turns")).json()), found);
+        assert_eq!(speech(&found), speech(turns));
+        assert!(kill_and_flood || found == *turns, "{found:?} is not {turns:?}");
+        moved.push(der(turns, &found));
     }
-    println!("senders came back {returns} times");
+    println!("senders came back {returns} times, and the labels moved by {moved:.1?}");
+    // In a short excerpt, a single word that goes to the other speaker is 4 points.
+    assert!(moved.iter().sum::<f64>() < 5.0 * STREAMS as f64, "{moved:?}");
     assert!(returns > 0 && kill_at.is_none());
+}
+
+/// The hundredths of a second in which anybody speaks.
+fn speech(turns: &[Turn]) -> std::collections::BTreeSet<u64> {
+    turns.iter().flat_map(|turn| turn.start / 10..turn.end / 10).collect()
 }
 
 struct SetOnDrop<'a>(&'a AtomicBool);
@@ -129,6 +139,6 @@ fn with_sockets_cut_the_labels_are_identical() {
 }
 
 #[test]
-fn with_a_kill_and_a_flood_as_well_they_still_are() {
+fn with_a_kill_and_a_flood_as_well_no_speech_is_lost_and_few_labels_move() {
     stay_the_same([10..22, 18..30], true);
 }

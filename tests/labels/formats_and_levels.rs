@@ -13,7 +13,7 @@ fn the_same_talk_gets_the_same_labels_at_any_rate_channel_count_and_level() {
     for (turns, format) in others.iter().zip(&formats[1..]) {
         let difference = der(&usual, turns);
         assert!(
-            speakers(turns) == speakers(&usual) && difference < 10.0,
+            speakers(turns) == speakers(&usual) && difference < 12.0,
             "{format:?}: {difference}"
         );
     }

@@ -3,7 +3,7 @@ use crate::harness::*;
 #[test]
 fn labels_are_due_within_the_latency() {
     let daemon = Daemon::start();
-    for (latency, hop) in [(0.25, 0.25), (5.0, 0.5)] {
+    for (latency, hop) in [(0.25, 0.25), (0.6, 0.3), (5.0, 0.5)] {
         let mut socket = daemon.socket(&format!("{latency}/audio?latency={latency}"));
         socket.send(&s16le(&call(SHEILA)));
         // The next hop would come too late for this.

@@ -7,6 +7,7 @@ mod latency_and_max_speakers;
 mod no_drift;
 mod no_speech;
 mod one_person_for_minutes;
+mod poor_sound;
 mod replay;
 mod short_streams;
 mod two_people_for_hours;

@@ -10,6 +10,7 @@ use kernels::{Backend, Piece, WINDOW, Window, Worker};
 use crate::harness::*;
 
 const HOP: usize = 8_000;
+const EMBEDDING_LEN: usize = 192;
 
 /// A stream with the default settings.
 pub struct Replay {
@@ -27,7 +28,7 @@ impl Replay {
         let models = diarized::models::load_offline(Some(&fetched("models")), Default::default());
         Self {
             worker: kernels::cpu::open(Arc::new(models.unwrap().networks), 1).worker().unwrap(),
-            tracker: Tracker::new(Settings::default()),
+            tracker: Tracker::new(Settings::default(), EMBEDDING_LEN),
             sounds: Vec::new(),
             played: Vec::new(),
             outputs: HashMap::new(),
@@ -76,7 +77,7 @@ impl Replay {
             (activity, self.worker.embed(&Vec::from_iter(pieces)).unwrap().to_vec())
         });
         let selections = select_pieces(activity, hop, newest);
-        let observation = Observation::new(end, activity.clone(), selections, embeddings);
+        let observation = Observation::new(end, activity, &selections, embeddings, EMBEDDING_LEN);
         self.changes.extend(self.tracker.observe(&observation));
     }
 }

@@ -47,6 +47,6 @@ fn a_recording_goes_in_and_speakers_come_out() {
     let status = daemon.get("/v1/status").json();
     let rough = status["engine"]["embedder"] == "builtin";
     assert_eq!(status["warnings"][0]["code"] == "rough_labels", rough, "{status}");
-    assert_says(&shown, &["S1"]);
-    assert!(der(&call_turns(), &turns) < if rough { 60.0 } else { 20.0 }, "{status}: {turns:?}");
+    assert_says(&shown, &["S1", "S2"]);
+    assert!(der(&call_turns(), &turns) < if rough { 45.0 } else { 20.0 }, "{status}: {turns:?}");
 }

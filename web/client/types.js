@@ -71,7 +71,7 @@
  *   | { type: "speaker_start" | "speaker_end", speaker: string, time: number }
  *   | { type: "revision", start: number, end: number, turns: Turn[] }
  *   | { type: "merge", from: string, into: string }
- *   | { type: "name", speaker: string, name: string }
+ *   | { type: "name", speaker: string, name: string | null }
  *   | { type: "progress", received: number, labelled: number, saved: number }
  *   | { type: "warning" | "error", code: string, message: string }
  *   | { type: "ended", time: number, reason: string }} StreamEvent

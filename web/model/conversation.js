@@ -63,7 +63,8 @@ export class Conversation {
         this.#merge(event.from, event.into);
         break;
       case "name":
-        this.names.set(event.speaker, event.name);
+        if (event.name === null) this.names.delete(event.speaker);
+        else this.names.set(event.speaker, event.name);
         break;
       case "progress":
         this.#advance(millis(event.labelled));

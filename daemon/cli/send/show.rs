@@ -41,7 +41,10 @@ impl Show {
                 format!("{}  {speaker} stops", clock(*time))
             }
             (_, Some(Event::Merge { from, into, .. })) => format!("{:11}{from} was {into}", ""),
-            (_, Some(Event::Name { speaker, name, .. })) => format!("{:11}{speaker} is {name}", ""),
+            (_, Some(Event::Name { speaker, name: Some(name), .. })) => {
+                format!("{:11}{speaker} is {name}", "")
+            }
+            (_, Some(Event::Name { speaker, .. })) => format!("{:11}{speaker} has no name", ""),
             (_, Some(Event::Ended { time, .. })) => format!("{}  ended", clock(*time)),
             _ => return Ok(()),
         };

@@ -8,7 +8,7 @@ use proptest::test_runner::RngSeed;
 use super::*;
 
 #[derive(Clone, Debug)]
-pub enum Step {
+enum Step {
     /// So many windows, with these classes in turn for so many samples each, and a voice a slot.
     Windows {
         count: usize,
@@ -17,10 +17,10 @@ pub enum Step {
         voices: [(u64, f32); 3],
     },
     Silence(u64),
-    Keep(u32),
+    Constrain(Constraint),
 }
 
-pub fn step() -> impl Strategy<Value = Step> {
+fn step() -> impl Strategy<Value = Step> {
     // Each voice is part one person's, part person 0's, so that some come to merge. Some are NaN.
     let voice = (1..5_u64, prop_oneof![20 => 0.0..2.0_f32, 1 => Just(f32::NAN)]);
     let classes = prop::collection::vec(0..CLASSES, 1..4);
@@ -28,11 +28,26 @@ pub fn step() -> impl Strategy<Value = Step> {
         8 => (1..14_usize, classes, 500..40_000_u64, [voice.clone(), voice.clone(), voice])
             .prop_map(|(count, classes, each, voices)| Step::Windows { count, classes, each, voices }),
         1 => (0..300_u64).prop_map(Step::Silence),
-        1 => (1..5_u32).prop_map(Step::Keep),
+        2 => constraint().prop_map(Step::Constrain),
     ]
 }
 
-pub fn settings() -> impl Strategy<Value = Settings> {
+fn constraint() -> impl Strategy<Value = Constraint> {
+    let (id, time) = (|| (1..5_u32).prop_map(SpeakerId), || (0..40_000_u64).prop_map(Millis));
+    let maybe = || prop::option::of(id());
+    prop_oneof![
+        (id(), id()).prop_map(|(from, into)| Constraint::Same { from, into }),
+        (id(), id()).prop_map(|(a, b)| Constraint::Different(a, b)),
+        (time(), time(), maybe(), maybe()).prop_map(|(start, end, from, by)| Constraint::Said {
+            during: start..end,
+            from,
+            by
+        }),
+        (id(), prop::option::of("[ab]")).prop_map(|(id, name)| Constraint::Named(id, name)),
+    ]
+}
+
+fn settings() -> impl Strategy<Value = Settings> {
     let latency = prop_oneof![4_000..9_000_u64, 4_000..=80_000_u64, Just(16_000)];
     let forget_after = prop::option::weighted(0.3, (0..400_000_u64).prop_map(Samples));
     (latency, prop::option::weighted(0.3, 1..4_usize), 0.0..=1.0_f32, forget_after).prop_map(
@@ -41,13 +56,13 @@ pub fn settings() -> impl Strategy<Value = Settings> {
             max_speakers,
             separation,
             forget_after,
-            thresholds: &CAMPPLUS,
+            ..Settings::default()
         },
     )
 }
 
 /// One window of a `Step::Windows`.
-pub fn window(
+fn window(
     end: Samples,
     hop: Samples,
     classes: &[usize],
@@ -68,7 +83,9 @@ fn play(
     tail: u64,
     singly: bool,
 ) -> Vec<(Vec<Change>, Samples, Millis)> {
-    let (mut tracker, mut end, mut calls) = (Tracker::new(settings), Samples(0), Vec::new());
+    let (mut tracker, mut end, mut calls) =
+        (Tracker::new(settings, EMBEDDING_LEN), Samples(0), Vec::new());
+    let mut roster = Roster::default();
     for step in steps {
         match step {
             Step::Windows { count, classes, each, voices } => {
@@ -84,9 +101,13 @@ fn play(
                 let changes = parts.into_iter().flat_map(|hops| tracker.silence(hops)).collect();
                 calls.push((changes, end, tracker.labelled()));
             }
-            &Step::Keep(id) => tracker.keep(SpeakerId(id)),
+            Step::Constrain(constraint) => {
+                calls.push((tracker.constrain(constraint.clone()), end, tracker.labelled()));
+            }
         }
-        assert!(tracker.roster().speakers.len() <= settings.max_speakers.unwrap_or(MAX_SPEAKERS));
+        roster.update(tracker.take_learnt(false));
+        assert!(roster.speakers.values().all(|it| it.centroid.iter().all(|x| x.is_finite())));
+        assert!(roster.speakers.len() <= settings.max_speakers.unwrap_or(MAX_SPEAKERS));
     }
     let last = end + Samples(tail);
     let mut changes = tracker.observe(&observation(last, settings.hop(), |_| 1, |_, _| voice(1)));

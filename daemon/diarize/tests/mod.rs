@@ -1,15 +1,23 @@
 //! The core on made-up network outputs, for what real audio would take too long to show.
 
 mod any_input;
+mod constraints;
 mod restarts;
 mod speakers;
 
-use kernels::{CLASSES, FRAMES, WINDOW};
+use std::collections::BTreeMap;
+
+use kernels::{CLASSES, FRAMES, PIECE_FRAMES, WINDOW};
 
 use super::*;
 
-/// Smaller than a real embedding, to be quick, and large enough for a hundred voices.
-const EMBEDDING_LEN: usize = 96;
+const EMBEDDING_LEN: usize = 192;
+const PARTS: usize = 3;
+/// The cosine of two voices that only the segmentation can tell apart.
+const SIMILAR: f32 = 0.87;
+const S1: Option<SpeakerId> = Some(SpeakerId(1));
+const S2: Option<SpeakerId> = Some(SpeakerId(2));
+const S3: Option<SpeakerId> = Some(SpeakerId(3));
 
 /// The same numbers from the same seed, spread evenly from -1 to 1.
 fn noise(seed: u64) -> impl Iterator<Item = f32> {
@@ -26,8 +34,14 @@ fn voice(person: u64) -> Vec<f32> {
     noise(person).collect()
 }
 
+/// A voice at this cosine to person 1's.
+fn like_the_first(cosine: f32) -> Vec<f32> {
+    let rest = (1.0 - cosine * cosine).sqrt();
+    noise(1).zip(noise(2)).map(|(first, other)| cosine * first + rest * other).collect()
+}
+
 /// What the networks would say of a window in which `class_at` gives each sample's class, and
-/// `voice_of` the voice in a slot whose piece ends at a sample.
+/// `voice_of` the voice of the lowest slot that speaks at a sample.
 fn observation(
     end: Samples,
     hop: Samples,
@@ -41,13 +55,19 @@ fn observation(
     }
     let activity = Activity::from_log_probs(&log_probs);
     let selections = select_pieces(&activity, hop, &[]);
-    let embeddings = selections.iter().flat_map(|Selection { frames, slot, .. }| {
-        let middle = sample(selection::centre(frames[frames.len() / 2])).unwrap_or(0);
-        let noise = noise(1 << 40 | end.0 << 2 | *slot as u64);
-        voice_of(*slot, middle).into_iter().zip(noise).map(|(voice, noise)| voice + 0.45 * noise)
+    let middles = selections.iter().flat_map(|Selection { frames, .. }| {
+        (0..PARTS).map(|part| frames[(2 * part + 1) * PIECE_FRAMES / PARTS / 2 % frames.len()])
     });
-    let embeddings: Vec<_> = embeddings.collect();
-    Observation::new(end, activity, selections, &embeddings)
+    // The noise is the words', and so the same in every window. It is as strong as in real speech.
+    let embeddings = middles.flat_map(|frame| {
+        let middle = sample(selection::centre(frame)).unwrap_or(0);
+        let slot = [0, 0, 1, 2, 0, 0, 1][class_at(middle)];
+        voice_of(slot, middle)
+            .into_iter()
+            .zip(noise((1 << 40) + middle / 8_000))
+            .map(|(voice, noise)| voice + 1.1 * noise)
+    });
+    Observation::new(end, &activity, &selections, &Vec::from_iter(embeddings), EMBEDDING_LEN)
 }
 
 /// A stream in which people take turns, and what a client makes of it.
@@ -59,13 +79,27 @@ struct Talk {
     turns: Vec<(Samples, usize, Vec<f32>)>,
     changes: Vec<Change>,
     timeline: Timeline,
+    /// What a store would hold.
+    roster: Roster,
+    history: BTreeMap<(Millis, u8), Segment>,
 }
 
 impl Talk {
     fn new(settings: Settings) -> Self {
-        let (tracker, timeline) = (Tracker::new(settings), Timeline::new(usize::MAX));
+        let (tracker, timeline) =
+            (Tracker::new(settings, EMBEDDING_LEN), Timeline::new(usize::MAX));
         let (turns, changes) = (Vec::new(), Vec::new());
-        Self { tracker, hop: settings.hop(), end: Samples(0), turns, changes, timeline }
+        let (roster, history) = Default::default();
+        Self {
+            tracker,
+            hop: settings.hop(),
+            end: Samples(0),
+            turns,
+            changes,
+            timeline,
+            roster,
+            history,
+        }
     }
 
     /// Returns who has the middle of the turn, as it ends.
@@ -100,6 +134,42 @@ impl Talk {
     fn publish(&mut self, changes: Vec<Change>) {
         changes.iter().for_each(|change| self.timeline.apply(change));
         self.changes.extend(changes);
+        let learnt = self.tracker.take_learnt(false);
+        self.history.extend(learnt.segments.iter().map(|segment| (segment.key(), *segment)));
+        while let Some(oldest) =
+            self.history.first_entry().filter(|it| it.key().0 < learnt.history_from)
+        {
+            oldest.remove();
+        }
+        self.roster.update(learnt);
+    }
+
+    /// Goes on in the last turn's slot, as if the segmentation had not noticed a change.
+    fn cut_in(&mut self, voice: &[f32], seconds: f64) {
+        self.play(self.turns.last().map_or(1, |turn| turn.1), voice, seconds);
+    }
+
+    fn constrain(&mut self, constraint: Constraint) {
+        let changes = self.tracker.constrain(constraint);
+        self.publish(changes);
+    }
+
+    fn name(&mut self, id: u32, name: &str) {
+        self.constrain(Constraint::Named(SpeakerId(id), Some(name.into())));
+    }
+
+    fn finish(&mut self) {
+        let changes = self.tracker.finish(self.end);
+        self.publish(changes);
+    }
+
+    fn merges(&self) -> usize {
+        self.changes.iter().filter(|change| matches!(change, Change::Merge { .. })).count()
+    }
+
+    /// The cosine between a speaker's centroid and a voice.
+    fn cosine(&self, id: u32, voice: &[f32]) -> f32 {
+        vector::dot(&self.roster.speakers[&SpeakerId(id)].centroid, &vector::unit(voice).unwrap())
     }
 
     fn speaker_at(&self, seconds: f64) -> Option<SpeakerId> {

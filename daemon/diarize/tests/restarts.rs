@@ -1,134 +1,98 @@
-//! A tracker that is stored and loaded again.
+//! A tracker that is stored and restored.
 
-use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
-
-use super::any_input::{Step, settings, step, window};
 use super::*;
 
-/// Each hop's observation, or `None` for silence.
-fn hops(hop: Samples, steps: &[Step]) -> Vec<Option<Observation>> {
-    let mut hops = Vec::new();
-    for step in steps {
-        match step {
-            Step::Windows { count, classes, each, voices } => (0..*count).for_each(|_| {
-                let end = hop * (hops.len() as u64 + 1);
-                hops.push(Some(window(end, hop, classes, *each, voices)));
-            }),
-            Step::Silence(count) => hops.extend((0..count % 30).map(|_| None)),
-            Step::Keep(_) => {}
-        }
+impl Talk {
+    /// Goes on from what was stored, at the time where the labels end.
+    fn restart(&mut self) {
+        let labelled = self.tracker.labelled();
+        let stored = self.history.values().map(|segment| {
+            Segment::from_bytes(
+                segment.key(),
+                segment.speaker(),
+                &segment.to_bytes(),
+                EMBEDDING_LEN,
+            )
+        });
+        let checkpoint = Checkpoint {
+            roster: self.roster.clone(),
+            history: stored.map(Option::unwrap).collect(),
+            names: BTreeMap::new(),
+            turns: self.timeline.turns(Millis(0), labelled, labelled),
+            speaking: self.timeline.speaking().map(|(speaker, _)| speaker).collect(),
+        };
+        self.end = Samples::from_millis(labelled.0);
+        self.tracker = Tracker::restore(Settings::default(), EMBEDDING_LEN, checkpoint, self.end);
     }
-    hops
-}
 
-fn take(tracker: &mut Tracker, hop: &Option<Observation>) -> Vec<Change> {
-    match hop {
-        Some(observation) => tracker.observe(observation),
-        None => tracker.silence(1),
-    }
-}
-
-fn loaded(tracker: &Tracker) -> Tracker {
-    Tracker::load(&tracker.workings(Millis(0)).workings, &tracker.roster()).unwrap()
-}
-
-proptest! {
-    #![proptest_config(ProptestConfig { cases: 48, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
-
-    #[test]
-    fn with_a_lead_in_a_restart_changes_nothing(
-        settings in settings(),
-        steps in prop::collection::vec(step(), 12..30),
-        restart in any::<prop::sample::Index>(),
-    ) {
-        let (hop, mut undisturbed) = (settings.hop(), Tracker::new(settings));
-        let hops = hops(hop, &steps);
-        let restart = restart.index(hops.len() + 1);
-        hops[..restart].iter().for_each(|hop| drop(take(&mut undisturbed, hop)));
-
-        let mut tracker = loaded(&undisturbed);
-        tracker.configure(settings);
-        let start = tracker.on_hop(Samples::from_millis(tracker.labelled().0) - LEAD_IN);
-        tracker.hear_again_from(start);
-        for (index, true_hop) in hops[..restart].iter().enumerate().skip((start.0 / hop.0) as usize) {
-            // A window that reaches back before the lead-in may say anything.
-            let end = hop * (index as u64 + 1);
-            let is_cut = start.0 > 0 && (end - start).0 < WINDOW as u64;
-            let heard = is_cut.then(|| observation(end, hop, |_| 2, |_, _| voice(9)));
-            prop_assert_eq!(take(&mut tracker, &heard.or(true_hop.clone())), []);
-        }
-        for hop in &hops[restart..] {
-            prop_assert_eq!(take(&mut tracker, hop), take(&mut undisturbed, hop));
-        }
-        let end = hop * hops.len() as u64;
-        prop_assert_eq!(tracker.finish(end), undisturbed.finish(end));
-        prop_assert_eq!(tracker.workings(Millis(0)).workings, undisturbed.workings(Millis(0)).workings);
+    fn all_turns(&self) -> Vec<Turn> {
+        self.timeline.turns(Millis(0), Millis::MAX, self.tracker.labelled())
     }
 }
 
 #[test]
-fn without_one_no_label_is_lost() {
+fn with_a_lead_in_the_labels_are_those_of_an_undisturbed_run() {
+    let run = |restart_after: Option<u64>| {
+        let mut talk = Talk::new(Settings::default());
+        for turn in 0..12 {
+            talk.say(&voice([1, 2, 1, 3][turn as usize % 4]), 3.5);
+            if restart_after == Some(turn) {
+                let (until, events) = (talk.end, talk.changes.len());
+                talk.restart();
+                talk.end = talk.end - LEAD_IN;
+                talk.tracker.rewind(talk.end);
+                let (_, class, voice) = talk.turns.pop().unwrap();
+                talk.play(class, &voice, (until - talk.end).seconds());
+                assert_eq!(talk.changes.len(), events);
+            }
+        }
+        talk.finish();
+        talk.all_turns()
+    };
+    let undisturbed = run(None);
+    for turn in [0, 1, 3, 8] {
+        assert_eq!(run(Some(turn)), undisturbed, "after turn {turn}");
+    }
+}
+
+#[test]
+fn without_one_no_label_is_lost_and_the_speakers_are_known() {
     let mut talk = Talk::new(Settings::default());
     talk.say(&voice(1), 8.0);
-    let labelled = talk.tracker.labelled();
-    let before = talk.timeline.turns(Millis(0), labelled, labelled);
-    talk.tracker = loaded(&talk.tracker);
-    talk.end = Samples::from_millis(labelled.0);
-    talk.tracker.hear_again_from(talk.end);
+    talk.say(&voice(2), 4.0);
+    let (before, labelled) = (talk.all_turns(), talk.tracker.labelled());
+    talk.restart();
     talk.turns = vec![(talk.end, 0, voice(0))];
-    talk.say(&voice(1), 10.0);
+    assert_eq!([2, 3, 1].map(|person| talk.say(&voice(person), 5.0)), [S2, S3, S1]);
     assert_eq!(talk.timeline.turns(Millis(0), labelled, talk.tracker.labelled()), before);
 }
 
 #[test]
-fn increments_add_up_while_the_oldest_blocks_are_dropped() {
-    let (mut talk, mut stored) = (Talk::new(Settings::default()), Workings::default());
-    let mut from = Millis(0);
-    for turn in 0..130 {
-        talk.say(&voice(turn % 3), 7.0);
-        let revised = talk.changes.drain(..).filter_map(|change| match change {
-            Change::Revision { start, .. } => Some(start),
-            _ => None,
-        });
-        let NewWorkings { workings, kept } = talk.tracker.workings(revised.fold(from, Ord::min));
-        stored.pages.retain(|(page, _)| kept.contains(page));
-        assert!(turn < 10 || workings.pages.len() < 6);
-        stored.pages.extend(workings.pages);
-        (stored.core, from) = (workings.core, talk.tracker.settled());
-    }
-    assert!(stored.pages[0].0 > 0);
-    let tracker = Tracker::load(&stored, &talk.tracker.roster()).unwrap();
-    assert_eq!(tracker.workings(Millis(0)).workings, talk.tracker.workings(Millis(0)).workings);
-}
-
-/// A speaker, then a voice on trial.
-fn sample() -> Tracker {
+fn hindsight_reaches_back_across_a_restart() {
     let mut talk = Talk::new(Settings::default());
-    talk.say(&voice(1), 3.0);
-    talk.say(&voice(2), 1.0);
-    talk.tracker
+    talk.say(&voice(1), 120.0);
+    talk.say(&like_the_first(0.65), 0.5);
+    talk.say(&voice(1), 20.0);
+    talk.restart();
+    assert_eq!(talk.speaker_at(120.25), S1);
+    talk.say(&like_the_first(0.65), 20.0);
+    assert_eq!(talk.speaker_at(120.25), S2);
 }
 
+/// These bytes are on users' disks, and their meaning never changes.
 #[test]
-fn damaged_workings_are_refused() {
-    let tracker = sample();
-    let (whole, roster) = (tracker.workings(Millis(0)).workings, tracker.roster());
-    for index in 0..whole.core.len() {
-        let mut damaged = whole.clone();
-        damaged.core[index] ^= 1;
-        assert!(Tracker::load(&damaged, &roster).is_none());
-    }
-    assert!(Tracker::load(&Workings { pages: Vec::new(), ..whole.clone() }, &roster).is_none());
-    assert!(Tracker::load(&whole, &Roster::default()).is_none());
-}
+fn a_stored_segment_is_read_and_a_damaged_one_is_not() {
+    let stored = [0b0110, 0, 0, 0, 2, 255, 0, 0, 51, 102, 1, 0b1110_0100];
+    let read = |bytes: &[u8]| Segment::from_bytes((Millis(1_000), 2), S2, bytes, 8);
+    let segment = read(&stored).unwrap();
+    assert_eq!((segment.span(), segment.alone, segment.votes), (51..53, 2, [255, 0, 0]));
+    assert_eq!((segment.mixed, segment.weight(), segment.tie), (51, 0.2, segment::Tie::Pinned));
+    let embedding = segment.embedding.unpack(8);
+    let levels = embedding.iter().map(|x| (10.0 * x / embedding[3]).round());
+    assert_eq!(Vec::from_iter(levels), [-10.0, -3.0, 3.0, 10.0, -10.0, -10.0, -10.0, -10.0]);
+    assert_eq!(segment.to_bytes(), stored);
 
-/// The files hold `sample()` as version 1 stored it, and never change.
-#[test]
-fn version_1_is_read() {
-    let core = include_bytes!("version-1.core").into();
-    let workings = Workings { core, pages: vec![(0, include_bytes!("version-1.page").into())] };
-    let tracker = Tracker::load(&workings, &sample().roster()).unwrap();
-    assert_eq!(tracker.workings(Millis(0)).workings, workings);
-    assert_eq!((tracker.labelled(), tracker.speaking()), (Millis(3_500), &[SpeakerId(2)][..]));
+    assert_eq!(read(&stored[..10]), None);
+    assert_eq!(read(&[&[0; 4], &stored[4..]].concat()), None);
+    assert_eq!(read(&[&stored[..], &[1, 1]].concat()), None);
 }

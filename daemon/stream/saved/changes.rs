@@ -1,13 +1,13 @@
 //! What a ledger has that the disk has not.
 
 use std::{
-    collections::BTreeSet,
+    collections::{BTreeMap, BTreeSet},
     time::{SystemTime, UNIX_EPOCH},
 };
 
 use super::{Head, Increment};
 use crate::{
-    diarize::{Change, Millis, Roster, SpeakerId, Timeline, Tracker},
+    diarize::{Change, Learnt, Millis, Segment, SpeakerId, Timeline},
     stream::Stream,
 };
 
@@ -21,19 +21,29 @@ pub struct Unsaved {
     speakers: BTreeSet<SpeakerId>,
     /// The turns before this are as they were saved.
     turns_from: Millis,
-    /// The same for the tracker's history.
+    segments: BTreeMap<(Millis, u8), Segment>,
+    /// The segments before this are to be dropped.
     history_from: Millis,
+    /// Whether the tracker is to hand over all its segments, as the disk has lost them.
+    pub lacks_history: bool,
 }
 
 impl Unsaved {
     /// For a stream of which nothing is on disk.
     pub fn everything() -> Self {
-        Self { any: true, ..Self::after(0, Millis(0), None) }
+        Self { any: true, lacks_history: true, ..Self::after(0, Millis(0)) }
     }
 
-    pub(super) fn after(frames: u64, labelled: Millis, tracker: Option<&Tracker>) -> Self {
-        let history_from = tracker.map_or(Millis(0), Tracker::settled);
-        Self { frames, any: false, speakers: BTreeSet::new(), turns_from: labelled, history_from }
+    pub(super) fn after(frames: u64, labelled: Millis) -> Self {
+        Self {
+            frames,
+            any: false,
+            speakers: BTreeSet::new(),
+            turns_from: labelled,
+            segments: BTreeMap::new(),
+            history_from: Millis(0),
+            lacks_history: false,
+        }
     }
 
     /// Call it before `change` is applied to `timeline`.
@@ -47,17 +57,22 @@ impl Unsaved {
             }
         };
         self.turns_from = self.turns_from.min(earliest);
-        // The history may reach further back than the turns that are kept.
-        let is_merge = matches!(change, Change::Merge { .. });
-        self.history_from = self.history_from.min(if is_merge { Millis(0) } else { earliest });
     }
 
-    pub fn note_roster(&mut self, old: &Roster, new: &Roster) {
-        for (one, other) in [(old, new), (new, old)] {
-            let differing = one.speakers.iter().filter(|speaker| !other.speakers.contains(speaker));
-            self.speakers.extend(differing.map(|speaker| speaker.id));
+    /// Takes the segments out of it.
+    pub fn note_learnt(&mut self, learnt: &mut Learnt) {
+        self.speakers.extend(learnt.speakers.iter().map(|&(id, _)| id));
+        self.segments.extend(learnt.segments.drain(..).map(|segment| (segment.key(), segment)));
+        self.drop_segments_before(learnt.history_from);
+    }
+
+    fn drop_segments_before(&mut self, time: Millis) {
+        self.history_from = self.history_from.max(time);
+        while let Some(oldest) =
+            self.segments.first_entry().filter(|it| it.key().0 < self.history_from)
+        {
+            oldest.remove();
         }
-        self.any = true;
     }
 }
 
@@ -73,12 +88,13 @@ impl Stream {
         let ledger = &mut *self.ledger.lock();
         let (labelled, on_disk) = (ledger.labelled, ledger.unsaved.as_ref()?.frames);
         if afresh {
-            let speakers = ledger.roster.speakers.iter().map(|speaker| speaker.id).collect();
+            let speakers = ledger.roster.speakers.keys().copied().collect();
             ledger.unsaved = Some(Unsaved { frames: on_disk, speakers, ..Unsaved::everything() });
         }
-        let tracker = ledger.tracker.as_ref();
         let unsaved = ledger.unsaved.as_mut().filter(|unsaved| unsaved.any)?;
-        let unsaved = std::mem::replace(unsaved, Unsaved::after(on_disk, labelled, tracker));
+        let next =
+            Unsaved { lacks_history: unsaved.lacks_history, ..Unsaved::after(on_disk, labelled) };
+        let unsaved = std::mem::replace(unsaved, next);
         let (received, rate) = (ledger.input.frames, ledger.options.format.sample_rate);
         let frames = frames_labelled(received, rate, labelled).max(on_disk);
         let unlabelled = received.saturating_sub(frames) as f64 / f64::from(rate);
@@ -92,10 +108,13 @@ impl Stream {
             seq: ledger.seq,
             ids_given: ledger.roster.ids_given,
             names: ledger.names.clone(),
+            recognised: ledger.recognised.clone(),
+            apart: ledger.roster.apart.clone(),
+            speaking: ledger.timeline.speaking().map(|(speaker, _)| speaker).collect(),
             end: ledger.end,
             active_at: epoch + ledger.ended_at.unwrap_or(now),
         };
-        let known = |id| ledger.roster.speakers.iter().find(|speaker| speaker.id == id).cloned();
+        let known = |id| ledger.roster.speakers.get(&id).cloned();
         Some(Increment {
             id: self.id().clone(),
             head,
@@ -104,7 +123,7 @@ impl Stream {
             turns_from: unsaved.turns_from,
             turns: ledger.timeline.turns(unsaved.turns_from, Millis::MAX, labelled),
             history_from: unsaved.history_from,
-            workings: tracker.map(|tracker| tracker.workings(unsaved.history_from)),
+            segments: unsaved.segments,
         })
     }
 
@@ -122,7 +141,10 @@ impl Stream {
             unsaved.any = true;
             unsaved.speakers.extend(increment.speakers.iter().map(|&(id, _)| id));
             unsaved.turns_from = unsaved.turns_from.min(increment.turns_from);
-            unsaved.history_from = unsaved.history_from.min(increment.history_from);
+            for (&key, &segment) in &increment.segments {
+                unsaved.segments.entry(key).or_insert(segment);
+            }
+            unsaved.drop_segments_before(increment.history_from);
         }
     }
 }

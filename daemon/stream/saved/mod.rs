@@ -1,12 +1,13 @@
 //! Saved streams: what lets a meeting go on after a restart or a crash.
 //!
-//! Audio is never stored. Speakers and turns are plain facts, which are enough to go on with; the
-//! tracker's workings lie beside them. A save stands at `labelled`. The ledger notes what has
+//! Audio is never stored. Speakers, turns and the `history` of embeddings are plain facts, and
+//! enough to go on with. A save stands at `labelled`. The ledger notes what has
 //! changed (`changes`), the `saver` takes orders, and one thread (`writer`) puts both in the `store`,
 //! which is an SQLite `file` of `tables`. At the next start `restore` makes streams of it again.
 
 mod changes;
 mod file;
+mod history;
 mod restore;
 mod saver;
 #[cfg(test)]
@@ -15,10 +16,9 @@ mod store;
 mod tables;
 #[cfg(test)]
 mod tests;
-mod workings;
 mod writer;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -26,7 +26,7 @@ pub use self::changes::seconds_since_1970;
 pub(super) use self::{changes::Unsaved, saver::Saver};
 use super::Source;
 use crate::{
-    diarize::{Millis, NewWorkings, Speaker, SpeakerId, Turn, Workings},
+    diarize::{Millis, Segment, Speaker, SpeakerId, Turn},
     protocol::{EndReason, Name, Options, StreamId},
 };
 
@@ -44,6 +44,15 @@ struct Head {
     seq: u64,
     ids_given: u32,
     names: BTreeMap<SpeakerId, Name>,
+    /// Those whose name is a remembered voice's.
+    #[serde(default)]
+    recognised: BTreeSet<SpeakerId>,
+    /// Pairs that are known to be two people.
+    #[serde(default)]
+    apart: BTreeSet<(SpeakerId, SpeakerId)>,
+    /// Whose turns are open.
+    #[serde(default)]
+    speaking: Vec<SpeakerId>,
     end: Option<EndReason>,
     /// When the stream ended, or else when it was saved, on the store's clock.
     active_at: f64,
@@ -60,10 +69,10 @@ struct Increment {
     /// `turns` replace everything from here on.
     turns_from: Millis,
     turns: Vec<Turn>,
-    /// The time from which `workings` replace the tracker's history.
+    /// Those that are new, or have another speaker.
+    segments: BTreeMap<(Millis, u8), Segment>,
+    /// The segments before this are dropped.
     history_from: Millis,
-    /// `None` once the stream has ended.
-    workings: Option<NewWorkings>,
 }
 
 /// A whole stream, as it was read.
@@ -71,7 +80,7 @@ struct Increment {
 struct Record {
     id: StreamId,
     head: Head,
-    speakers: Vec<Speaker>,
+    speakers: BTreeMap<SpeakerId, Speaker>,
     turns: Vec<Turn>,
-    workings: Option<Workings>,
+    history: Vec<Segment>,
 }

@@ -13,7 +13,7 @@ use tracing::{info, warn};
 use super::{Record, Saver, Unsaved, file::File, tables::Embedder, writer::Writer};
 use crate::{
     config::{self, Limits},
-    diarize::{Change, Roster, Timeline, Tracker},
+    diarize::{Change, Roster, Timeline},
     protocol::EndReason,
     stream::{Source, State, Streams, ledger::Ledger},
 };
@@ -91,24 +91,19 @@ fn wall_time(seconds: f64) -> Option<SystemTime> {
     UNIX_EPOCH.checked_add(Duration::try_from_secs_f64(seconds).ok()?)
 }
 
-fn ledger(Record { id, head, speakers, turns, workings }: Record, limits: &Limits) -> Ledger {
+fn ledger(Record { head, speakers, turns, history, .. }: Record, limits: &Limits) -> Ledger {
     let mut ledger = Ledger::new(head.options, limits);
     ledger.timeline = Timeline::restore(turns, head.kept_from, limits.turns.get());
-    ledger.roster = Roster { ids_given: head.ids_given, speakers };
+    ledger.roster = Roster { ids_given: head.ids_given, speakers, apart: head.apart };
+    (ledger.history, ledger.recognised) = (history, head.recognised);
     (ledger.seq, ledger.labelled, ledger.names) = (head.seq, head.labelled, head.names);
     (ledger.input.frames, ledger.received_at) = (head.frames, head.received_at.and_then(wall_time));
     if head.end.is_some() {
         (ledger.state, ledger.end) = (State::Ended, head.end);
     }
-    if let Some(workings) = workings {
-        ledger.tracker = Tracker::load(&workings, &ledger.roster);
-        if ledger.tracker.is_none() {
-            warn!(stream = %id, "its tracker cannot be read: its turns so far will not be revised");
-        }
-    }
-    for &speaker in ledger.tracker.iter().flat_map(Tracker::speaking) {
+    for speaker in head.speaking {
         ledger.timeline.apply(&Change::SpeakerStart { speaker, time: head.labelled });
     }
-    ledger.unsaved = Some(Unsaved::after(head.frames, head.labelled, ledger.tracker.as_ref()));
+    ledger.unsaved = Some(Unsaved::after(head.frames, head.labelled));
     ledger
 }

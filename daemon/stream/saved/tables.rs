@@ -1,13 +1,14 @@
 //! Streams as rows of `streams.db`.
 
+use std::collections::BTreeMap;
+
 use anyhow::{Context, ensure};
 use rusqlite::{Connection, params};
 use tracing::warn;
 
 use super::{
-    Head, Increment, Record,
+    Head, Increment, Record, history,
     store::{Batch, Contents},
-    workings,
 };
 use crate::{
     audio::Format,
@@ -48,12 +49,29 @@ const FORMAT_1: &str = "
     );
 ";
 
-/// Format 1 had `active_at` in seconds since 1970. So its clock stands at its last save.
+/// Format 1 had `active_at` in seconds since 1970. So its clock stands at its last save. Its
+/// `trackers` and `history` held the private state of a tracker that is gone: a stream goes on from
+/// its speakers, and its turns so far stay as they are. `Segment::to_bytes` says what `speech` holds.
 const FORMAT_2: &str = "
     CREATE TABLE clock (seconds REAL NOT NULL);
     INSERT INTO clock SELECT coalesce(max(active_at), 0)
         FROM (SELECT iif(json_valid(head), head ->> 'active_at', NULL) AS active_at FROM streams)
         WHERE active_at BETWEEN 0 AND 1e10;
+    DROP TABLE history;
+    DROP TABLE trackers;
+    ALTER TABLE speakers ADD COLUMN anchor INTEGER NOT NULL DEFAULT 0;
+    CREATE TABLE histories (
+        stream INTEGER PRIMARY KEY REFERENCES streams ON DELETE CASCADE,
+        embedder TEXT NOT NULL
+    );
+    CREATE TABLE segments (
+        stream INTEGER NOT NULL REFERENCES histories ON DELETE CASCADE,
+        start INTEGER NOT NULL,
+        track INTEGER NOT NULL,
+        speaker INTEGER,
+        speech BLOB NOT NULL,
+        PRIMARY KEY (stream, start, track)
+    ) WITHOUT ROWID;
 ";
 
 pub const FORMATS: [&str; 2] = [FORMAT_1, FORMAT_2];
@@ -89,7 +107,7 @@ pub fn write(db: &mut Connection, batch: &Batch, embedder: Embedder) -> anyhow::
         }
         write_speakers(&db, key, increment, embedder.name)?;
         write_turns(&db, key, increment)?;
-        workings::write(&db, key, increment.workings.as_ref(), embedder.name)?;
+        history::write(&db, key, increment, embedder.name)?;
     }
     Ok(db.commit()?)
 }
@@ -98,7 +116,7 @@ pub fn write(db: &mut Connection, batch: &Batch, embedder: Embedder) -> anyhow::
 fn erase_other_embedders(db: &Connection, key: i64, embedder: &str) -> rusqlite::Result<()> {
     for sql in [
         "DELETE FROM speakers WHERE stream = ? AND embedder != ?",
-        "DELETE FROM trackers WHERE stream = ? AND embedder != ?",
+        "DELETE FROM histories WHERE stream = ? AND embedder != ?",
     ] {
         db.prepare_cached(sql)?.execute(params![key, embedder])?;
     }
@@ -106,11 +124,11 @@ fn erase_other_embedders(db: &Connection, key: i64, embedder: &str) -> rusqlite:
 }
 
 /// SQLite's integers are signed. No real time comes near their end.
-fn sql(time: Millis) -> i64 {
+pub fn sql(time: Millis) -> i64 {
     time.0.try_into().unwrap_or(i64::MAX)
 }
 
-fn time(row: &rusqlite::Row<'_>, column: &str) -> rusqlite::Result<Millis> {
+pub fn time(row: &rusqlite::Row<'_>, column: &str) -> rusqlite::Result<Millis> {
     row.get(column).map(|millis: i64| Millis(millis.max(0) as u64))
 }
 
@@ -133,8 +151,8 @@ fn write_speakers(
         };
         let (centroid, last_heard) = (database::to_blob(&speaker.centroid), speaker.last_heard);
         db.prepare_cached(
-            "INSERT INTO speakers VALUES (?1, ?2, ?3, ?4, ?5, ?6)
-             ON CONFLICT DO UPDATE SET centroid = ?4, pieces = ?5, last_heard = ?6",
+            "INSERT INTO speakers VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)
+             ON CONFLICT DO UPDATE SET centroid = ?4, pieces = ?5, last_heard = ?6, anchor = ?7",
         )?
         .execute(params![
             key,
@@ -142,7 +160,8 @@ fn write_speakers(
             embedder,
             centroid,
             speaker.pieces,
-            sql(last_heard)
+            sql(last_heard),
+            sql(speaker.anchor)
         ])?;
     }
     Ok(())
@@ -215,28 +234,29 @@ fn read_one(db: &Connection, key: i64, embedder: Embedder) -> anyhow::Result<Rec
     let head: Head = serde_json::from_str(&head).with_context(|| id.clone())?;
     let Format { encoding, sample_rate, channels } = head.options.format;
     Format::new(encoding, sample_rate, channels).with_context(|| id.clone())?;
-    let speakers: Vec<_> = db
+    let speakers: BTreeMap<_, _> = db
         .prepare_cached(
             "SELECT * FROM speakers WHERE stream = ? AND embedder = ? ORDER BY speaker",
         )?
         .query_map(params![key, embedder.name], |row| {
-            Ok(Speaker {
-                id: SpeakerId(row.get("speaker")?),
+            let speaker = Speaker {
                 centroid: database::from_blob(&row.get::<_, Vec<u8>>("centroid")?),
                 pieces: row.get("pieces")?,
                 last_heard: time(row, "last_heard")?,
-            })
+                anchor: time(row, "anchor")?,
+            };
+            Ok((SpeakerId(row.get("speaker")?), speaker))
         })?
         .collect::<Result<_, _>>()?;
     let usable =
         |centroid: &[f32]| centroid.len() == embedder.len && centroid.iter().all(|x| x.is_finite());
     ensure!(
-        speakers.iter().all(|speaker| usable(&speaker.centroid)),
+        speakers.values().all(|speaker| usable(&speaker.centroid)),
         "{id}: a centroid is unusable"
     );
     let turns = db
         .prepare_cached("SELECT * FROM turns WHERE stream = ? ORDER BY end")?
         .query_map([key], turn)?
         .collect::<Result<_, _>>()?;
-    Ok(Record { id, head, speakers, turns, workings: workings::read(db, key, embedder.name)? })
+    Ok(Record { id, head, speakers, turns, history: history::read(db, key, embedder)? })
 }

@@ -1,3 +1,5 @@
+use std::collections::BTreeMap;
+
 use futures_util::FutureExt;
 use proptest::{
     prelude::*,
@@ -11,21 +13,26 @@ use super::{
 };
 use crate::{
     config::{self, Labels, Limits},
-    diarize::{Change, Millis, Roster, Speaker, SpeakerId, Turn},
+    diarize::{Change, Learnt, Millis, Segment, Speaker, SpeakerId, Turn},
     protocol::Requested,
     stream::{Source, Stream, ledger::Ledger, saved::Unsaved},
 };
 
 pub(super) fn file_in(directory: &std::path::Path) -> File {
     let state = config::State { directory: Some(directory.into()), save_streams: true };
-    File::new(state, Embedder { name: "test", len: 1 }, 60.0)
+    File::new(state, Embedder { name: "test", len: 4 }, 60.0)
 }
 
 /// Something that a tracker may do in one hop, chosen by `kind`. Each hop labels 100 ms.
-fn hop(ledger: &mut Ledger, kind: u8, speaker: SpeakerId, back: u64) {
-    let (time, mut roster) = (ledger.labelled, ledger.roster.clone());
+fn hop(
+    ledger: &mut Ledger,
+    history: &mut BTreeMap<Millis, Segment>,
+    kind: u8,
+    speaker: SpeakerId,
+    back: u64,
+) {
+    let time = ledger.labelled;
     let speaks = ledger.timeline.speaking().any(|(id, _)| id == speaker);
-    roster.speakers.retain(|known| known.id != speaker);
     let (start, end) = (time - Millis(back), time - Millis(back / 3));
     let change = match kind {
         0 if !speaks && speaker.0 > 1 => Change::Merge { from: speaker, into: SpeakerId(1) },
@@ -36,17 +43,21 @@ fn hop(ledger: &mut Ledger, kind: u8, speaker: SpeakerId, back: u64) {
         _ if speaks => Change::SpeakerEnd { speaker, time },
         _ => Change::SpeakerStart { speaker, time },
     };
-    if !matches!(change, Change::Merge { .. }) {
-        roster.speakers.push(Speaker {
-            id: speaker,
-            centroid: vec![back as f32],
-            pieces: 1,
-            last_heard: time,
-        });
-        roster.speakers.sort_by_key(|known| known.id);
-    }
+    let known =
+        Speaker { centroid: vec![back as f32; 4], pieces: 1, last_heard: time, anchor: start };
+    let known = (!matches!(change, Change::Merge { .. })).then_some(known);
+    // A new segment or a relabelled one, of the last second.
+    let (block, history_from) = (Millis(start.0 / 100 * 100), time - Millis(1_000));
+    let speech = [1, 0, 0, 0, 1, 2, 3, 4, 5, 6, 0, kind];
+    let segment = Segment::from_bytes((block, 0), Some(speaker), &speech, 4).unwrap();
+    history.insert(block, segment);
+    history.retain(|&start, _| start >= history_from);
+    let afresh = std::mem::take(&mut ledger.unsaved.as_mut().unwrap().lacks_history);
+    let segments = if afresh { history.values().copied().collect() } else { vec![segment] };
+    let speakers = vec![(speaker, known)];
+    ledger.learn(Learnt { ids_given: 3, speakers, segments, history_from, ..Learnt::default() });
     ledger.input.frames += 1_600;
-    ledger.advance(vec![change], time + Millis(100), Roster { ids_given: 3, ..roster });
+    ledger.advance(vec![change], time + Millis(100));
 }
 
 proptest! {
@@ -66,11 +77,11 @@ proptest! {
         ledger.unsaved = Some(Unsaved::everything());
         let (stream, _) = Stream::new("a".parse().unwrap(), Source::Socket, ledger);
 
-        let mut afresh = false;
-        for (hops, fails, lost) in saves.into_iter().chain([(Vec::new(), false, false)]) {
+        let (mut afresh, mut history) = (false, BTreeMap::new());
+        for (hops, fails, lost) in saves.into_iter().chain([(Vec::new(), false, false), (vec![(3, 1, 0)], false, false)]) {
             afresh |= lost;
             for (kind, speaker, back) in hops {
-                hop(&mut stream.ledger.lock(), kind, SpeakerId(speaker), back);
+                hop(&mut stream.ledger.lock(), &mut history, kind, SpeakerId(speaker), back);
             }
             match stream.increment(afresh, 0.0, 0.0) {
                 Some(increment) if fails => stream.not_written(&increment),
@@ -88,6 +99,7 @@ proptest! {
         let mut record = file_in(folder.path()).read().now_or_never().unwrap().unwrap().records.remove(0);
         record.turns.sort_by_key(|turn| (turn.start, turn.speaker));
         prop_assert_eq!(record.turns, stream.turns(Millis(0), Millis::MAX).turns);
+        prop_assert_eq!(record.history, Vec::from_iter(history.into_values()));
         let ledger = stream.ledger.lock();
         prop_assert_eq!(&record.speakers, &ledger.roster.speakers);
         prop_assert_eq!((record.head.seq, ledger.saved()), (ledger.seq, ledger.received()));

@@ -185,12 +185,12 @@ impl<'a> Life<'a> {
         self.quiet.notified().await;
 
         let mut ledger = stream.ledger.lock();
-        let (labelled, roster) = (ledger.labelled, ledger.roster.clone());
+        let labelled = ledger.labelled;
         let second = self.world.dice.u64(..labelled.0 / 1_000);
         let (start, end) = (Millis(second * 1_000), Millis((second + 1) * 1_000));
         let speaker = SpeakerId(self.world.dice.u32(1..=3));
         let turns = vec![Turn { speaker, start, end }];
-        ledger.advance(vec![Change::Revision { start, end, turns }], labelled, roster);
+        ledger.advance(vec![Change::Revision { start, end, turns }], labelled);
         let (history, now) = self.history(id);
         history.change(now, |view| view.turns.extend([(second, speaker)]));
         history.allow(now, IDLE_SECONDS);

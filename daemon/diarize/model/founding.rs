@@ -1,0 +1,224 @@
+//! Makes a speaker of segments that are likelier a newcomer's than any known speaker's.
+//!
+//! Until then those segments are labelled as the nearest speaker's, so finding a newcomer and
+//! splitting a speaker who was two people are the same move. Nothing is announced on trial: an id,
+//! once given, is one person's.
+
+use std::{borrow::Cow, ops::Range};
+
+use super::{Cluster, Known, SpeakerModel};
+use crate::diarize::{
+    MAX_SPEAKERS, SpeakerId,
+    segment::{BLOCK, Tie},
+    time::{Tick, ticks},
+};
+
+/// Speech that makes a first speaker: more than an "mm", a cough or a door.
+const FIRST_SECONDS: f32 = 0.3;
+/// The least that a cluster must be worth to be a speaker.
+const LEAST_WEIGHT: f32 = 0.25;
+/// How much of a track's newest speech may be a newcomer's first words.
+const FIRST_WORDS: Tick = ticks(1.5);
+/// A newcomer's earlier speech is looked for among this many segments, about a minute.
+const SEARCHED: usize = 120;
+/// The rounds of 2-means that look for it.
+const ROUNDS: usize = 2;
+/// Who has an id for its first this many seconds of speech is the person that it stands for.
+const ANCHOR_SECONDS: f32 = 1.5;
+/// The log odds that it is worth to know that somebody is still missing.
+const EXPECTED: f32 = 6.0;
+
+/// Segments, by index and in order, and the log odds that they are a newcomer's.
+type Proposal = (Vec<usize>, f32);
+
+impl SpeakerModel {
+    /// Founds a speaker if the speech just before `now` gives cause.
+    pub fn look_for_a_newcomer(&mut self, now: Tick) {
+        let recent = self.index_at(now - 4 * FIRST_WORDS)..self.segments.len();
+        if self.speakers.is_empty() {
+            let speech: f32 = self.segments.range(recent).map(|segment| segment.seconds()).sum();
+            return self.found_first(now, speech >= FIRST_SECONDS);
+        }
+        for speaker in self.speakers.iter_mut().filter(|speaker| speaker.name.is_none()) {
+            if speaker.cluster.weight < ANCHOR_SECONDS {
+                speaker.anchor = now;
+            }
+        }
+        // A turn's first words, and then each block by itself, for a reply that is shorter.
+        let blocks = [now - FIRST_WORDS..now, now - FIRST_WORDS..now - FIRST_WORDS + BLOCK];
+        let proposals = blocks.into_iter().filter_map(|blocks| self.propose(blocks));
+        let expected = self.speakers.len() < self.settings.min_speakers;
+        let enough = if expected { -EXPECTED } else { 0.0 };
+        if let Some((members, _)) = likeliest(proposals).filter(|&(_, odds)| odds > enough) {
+            self.found(&members, now);
+        }
+    }
+
+    /// At the end of a stream, founds those who are known to be there.
+    pub fn find_the_missing(&mut self, end: Tick) {
+        // A scrap of speech that the end cuts off may be all that the stream has.
+        let cut_off = self.segments.back().is_some_and(|last| last.span().end + ticks(0.1) >= end);
+        self.found_first(end, cut_off && self.speakers.is_empty());
+        for _ in self.speakers.len()..self.settings.min_speakers {
+            let starts = self.segments.iter().rev().take(SEARCHED).step_by(4).map(|it| it.start);
+            match likeliest(starts.filter_map(|start| self.propose(start..start + 2 * BLOCK))) {
+                Some((members, _)) => self.found(&members, end),
+                None => break,
+            }
+        }
+    }
+
+    fn found_first(&mut self, now: Tick, enough: bool) {
+        if enough {
+            let id = self.add_speaker(now);
+            for index in 0..self.segments.len() {
+                if self.segments[index].speaker().is_none() {
+                    self.relabel(index, id);
+                }
+            }
+            // Their speech may be worth nothing yet.
+            if let (Some(first), Some(last)) = (self.speakers.last_mut(), self.segments.back()) {
+                first.cluster.centroid = last.embedding.unpack(self.len).to_vec();
+            }
+            self.refresh();
+        }
+    }
+
+    /// Begins with the newest track's speech in some blocks, and gathers what sounds like it.
+    fn propose(&self, blocks: Range<Tick>) -> Option<Proposal> {
+        let usable = |&index: &usize| {
+            let segment = &self.segments[index];
+            segment.worth > 0 && segment.tie == Tie::Free && self.place_of(segment).is_some()
+        };
+        let seed = (self.index_at(blocks.start)..self.index_at(blocks.end)).filter(usable);
+        let track = self.segments[seed.clone().next_back()?].track;
+        let mut members = Vec::from_iter(seed.filter(|&index| self.segments[index].track == track));
+        let searched = self.segments.len().saturating_sub(SEARCHED)..self.segments.len();
+
+        let mut proposals = Vec::new();
+        for round in 0..=ROUNDS {
+            let (newcomer, others) = self.part(&members);
+            let nearest =
+                others.iter().map(|other| other.similarity(&newcomer)).fold(0.0, f32::max);
+            if newcomer.is_empty() || nearest >= 1.0 {
+                break;
+            }
+            let odds = self.odds_of_a_newcomer(&members, &newcomer, &others);
+            proposals.extend(odds.map(|odds| (members.clone(), odds)));
+            members = Vec::from_iter(searched.clone().filter(|_| round < ROUNDS).filter(usable));
+            members.retain(|&index| {
+                let segment = &self.segments[index];
+                let embedding = segment.embedding.unpack(self.len);
+                let own = self.place_of(segment).map_or(0.0, |place| others[place].fit(&embedding));
+                newcomer.fit(&embedding) > own
+            });
+        }
+        likeliest(proposals.into_iter())
+    }
+
+    /// The cluster of some segments, and each speaker's without them.
+    fn part(&self, members: &[usize]) -> (Cluster, Vec<Cow<'_, Cluster>>) {
+        let mut newcomer = Cluster::new(self.len);
+        let mut others = Vec::from_iter(self.speakers.iter().map(|it| Cow::Borrowed(&it.cluster)));
+        for segment in members.iter().map(|&index| &self.segments[index]) {
+            let embedding = segment.embedding.unpack(self.len);
+            newcomer.add(segment.weight(), &embedding);
+            if let Some(place) = self.place_of(segment) {
+                others[place].to_mut().add(-segment.weight(), &embedding);
+            }
+        }
+        newcomer.refresh(&self.settings.parameters);
+        for other in &mut others {
+            if let Cow::Owned(other) = other {
+                other.refresh(&self.settings.parameters);
+            }
+        }
+        (newcomer, others)
+    }
+
+    /// Against the speaker whom it is likeliest to be. `None` if it is too little, or is nearly all
+    /// that some speaker has.
+    fn odds_of_a_newcomer(
+        &self,
+        members: &[usize],
+        newcomer: &Cluster,
+        others: &[Cow<'_, Cluster>],
+    ) -> Option<f32> {
+        let mut both = others.iter().zip(&self.speakers);
+        let swallows =
+            both.any(|(rest, all)| rest.weight < LEAST_WEIGHT.min(all.cluster.weight / 2.0));
+        if swallows || newcomer.weight < LEAST_WEIGHT {
+            return None;
+        }
+        let (mut links, prior) = (vec![0.0; others.len()], self.prior());
+        for (other, link) in members.iter().flat_map(|&index| self.neighbours(index)) {
+            if let (Err(_), Some(place)) =
+                (members.binary_search(&other), self.place_of(&self.segments[other]))
+            {
+                links[place] += link;
+            }
+        }
+        let odds = others
+            .iter()
+            .zip(links)
+            .map(|(other, links)| self.odds([newcomer, other], links, prior));
+        odds.map(|odds| -odds).reduce(f32::min)
+    }
+
+    fn found(&mut self, members: &[usize], now: Tick) {
+        if !self.has_room() {
+            // They have to go under another's id, but must not make it theirs.
+            members.iter().for_each(|&index| self.tie(index, Tie::Stray));
+            return self.refresh();
+        }
+        let heir = self.speakers.iter().find(|speaker| self.stands_for(speaker, members));
+        let (heir, id) = (heir.map(|speaker| speaker.id), self.add_speaker(now));
+        if let Some(heir) = heir {
+            // It is the rest of that speaker who are new.
+            for index in 0..self.segments.len() {
+                let segment = &self.segments[index];
+                if segment.speaker() == Some(heir) && segment.tie != Tie::Pinned {
+                    self.relabel(index, id);
+                }
+            }
+        }
+        members.iter().for_each(|&index| self.relabel(index, heir.unwrap_or(id)));
+        self.refresh();
+        for _ in 0..ROUNDS {
+            self.review(self.segments.len().saturating_sub(2 * SEARCHED)..self.segments.len());
+        }
+    }
+
+    /// Whether a speaker's id stands for the person who spoke these segments.
+    fn stands_for(&self, speaker: &Known, members: &[usize]) -> bool {
+        let weight = |index: usize| {
+            let segment = &self.segments[index];
+            if segment.speaker() == Some(speaker.id) { segment.weight() } else { 0.0 }
+        };
+        let anchor = self.index_at(speaker.anchor);
+        let theirs: f32 =
+            members.iter().filter(|&&index| index < anchor).map(|&index| weight(index)).sum();
+        let later = || (anchor..self.segments.len()).map(weight).sum::<f32>();
+        theirs > 0.0 && 2.0 * theirs > speaker.cluster.weight - later()
+    }
+
+    pub(super) fn has_room(&self) -> bool {
+        self.settings.max_speakers.is_none_or(|most| self.speakers.len() < most)
+    }
+
+    /// Gives out the next id. Past the limit, the speaker who has been silent longest is forgotten.
+    pub(super) fn add_speaker(&mut self, now: Tick) -> SpeakerId {
+        let silent = (0..self.speakers.len()).min_by_key(|&place| self.speakers[place].heard);
+        if let Some(place) = silent.filter(|_| self.speakers.len() >= MAX_SPEAKERS) {
+            self.remove(place);
+        }
+        self.ids_given += 1;
+        let (id, cluster) = (SpeakerId(self.ids_given), Cluster::new(self.len));
+        self.speakers.push(Known { id, cluster, heard: now, anchor: now, name: None });
+        id
+    }
+}
+
+fn likeliest(proposals: impl Iterator<Item = Proposal>) -> Option<Proposal> {
+    proposals.max_by(|a, b| a.1.total_cmp(&b.1))
+}

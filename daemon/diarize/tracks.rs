@@ -1,0 +1,252 @@
+//! Joins the windows into three tracks, and cuts their speech into segments.
+//!
+//! Slots mean nothing from one window to the next, so each window's are lined up with the votes so
+//! far, and then vote too. A track keeps to one voice for a few seconds, and no longer.
+
+use std::{array, ops::Range, sync::Arc};
+
+use kernels::PIECE_FRAMES;
+
+use super::{
+    Observation, Segment,
+    activity::SLOTS,
+    observation::{Part, WINDOW_TICKS},
+    segment::{BLOCK, to_byte},
+    selection::FRAMES_A_SECOND,
+    time::{Tick, seconds, ticks},
+    vector::{self, Quantised, dot},
+};
+
+/// A window's vote grows over this distance from its edges, where it has heard only one side.
+const EDGE: Tick = ticks(1.0);
+/// Its vote at the very edge, against 1 further in.
+const EDGE_VOTE: f32 = 0.1;
+/// In lining slots up, speech counts less by e for each this long before the window's end.
+const MEMORY: Tick = ticks(1.5);
+/// Somebody speaks where the votes add up to more than the first, and two above the second.
+/// The segmentation misses more overlap than it makes up.
+const ONE_SPEAKS: f32 = 0.5;
+const TWO_SPEAK: f32 = 1.42;
+/// A pause up to this long does not end a turn.
+const PAUSE: usize = ticks(0.5) as usize;
+/// A part's weight falls by e for each this many seconds between its speech and the segment's.
+const FADE: f32 = 0.15;
+/// The weight that is left to distant parts: enough to name a scrap that has none of its own.
+const DISTANT: f32 = 0.0015;
+/// The weight of a part in which two speak. What the track says alone nearby tells more.
+const MIXED: f32 = 0.05;
+/// What overlapped speech is worth, against clear speech.
+const OVERLAPPED: f32 = 0.3;
+const PIECE_SECONDS: f32 = PIECE_FRAMES as f32 / FRAMES_A_SECOND;
+
+const ORDERS: [[usize; SLOTS]; 6] =
+    [[0, 1, 2], [0, 2, 1], [1, 0, 2], [1, 2, 0], [2, 0, 1], [2, 1, 0]];
+
+/// The newest window's stretch of time, as all windows saw it.
+#[derive(Clone, Debug)]
+pub struct Tracks {
+    /// The first of its ticks.
+    start: Tick,
+    /// The probability that each track speaks: a weighted mean over the windows.
+    votes: Box<[[f32; WINDOW_TICKS]; SLOTS]>,
+    /// The sum of those weights.
+    totals: Box<[f32; WINDOW_TICKS]>,
+    parts: Vec<Arc<Part>>,
+}
+
+/// A weighted sum of parts.
+#[derive(Clone, Default)]
+struct Blend {
+    embedding: Vec<f32>,
+    weight: f32,
+    /// The weighted sums of how much of each part is the track's, and of the seconds of its piece that are.
+    share: f32,
+    seconds: f32,
+}
+
+impl Blend {
+    fn add(&mut self, part: &Part, share: f32, nearness: f32) {
+        let clarity = if part.alone { 1.0 } else { MIXED };
+        let weight = nearness * share * share * clarity * part.piece_seconds.sqrt();
+        vector::add(&mut self.embedding, weight, &part.embedding);
+        self.weight += weight;
+        self.share += weight * share;
+        self.seconds += weight * share * part.piece_seconds;
+    }
+}
+
+impl Default for Tracks {
+    fn default() -> Self {
+        let (votes, totals) = (Box::new([[0.0; _]; _]), Box::new([0.0; _]));
+        Self { start: -(WINDOW_TICKS as Tick), votes, totals, parts: Vec::new() }
+    }
+}
+
+impl Tracks {
+    /// Moves on to the window that ends at a tick.
+    pub fn move_to(&mut self, end: Tick) {
+        let start = end - WINDOW_TICKS as Tick;
+        let gone = (start - self.start).clamp(0, WINDOW_TICKS as Tick) as usize;
+        for row in self.votes.iter_mut().chain([&mut *self.totals]) {
+            row.copy_within(gone.., 0);
+            row[WINDOW_TICKS - gone..].fill(0.0);
+        }
+        self.start = start;
+        self.parts.retain(|part| part.start >= start);
+    }
+
+    /// Counts a window's votes.
+    pub fn push(&mut self, window: &Observation) {
+        self.move_to(window.end().millis().tick());
+        let agreement = self.votes.each_ref().map(|votes| {
+            let recent: [f32; WINDOW_TICKS] = array::from_fn(|at| votes[at] * RECENCY[at]);
+            // A new voice agrees with no track, and takes the one that has had least to say.
+            let taken = 1e-3 * vector::sum(votes) / WINDOW_TICKS as f32;
+            window.chances.each_ref().map(|slot| dot(&recent, slot) - taken * dot(&RECENCY, slot))
+        });
+        let fit = |order: &[usize; SLOTS]| (0..SLOTS).map(|t| agreement[t][order[t]]).sum();
+        let order = ORDERS.into_iter().max_by(|a, b| f32::total_cmp(&fit(a), &fit(b)));
+
+        self.totals.iter_mut().zip(&TRUST).for_each(|(total, trust)| *total += trust);
+        let steps: [f32; WINDOW_TICKS] = array::from_fn(|at| TRUST[at] / self.totals[at]);
+        for (votes, slot) in self.votes.iter_mut().zip(order.into_iter().flatten()) {
+            for ((vote, chance), step) in votes.iter_mut().zip(&window.chances[slot]).zip(&steps) {
+                *vote += (chance - *vote) * step;
+            }
+        }
+        self.parts.extend(window.parts.iter().cloned());
+    }
+
+    /// The segments of the blocks that follow each other from `from` on. Within a block, the one
+    /// with the clearest embedding comes first. Speech of which nothing was embedded is left out.
+    pub fn segments(&self, from: Tick) -> Vec<Segment> {
+        let first = (from - self.start).max((from - self.start).rem_euclid(BLOCK)) as usize;
+        let (heard, filled) = self.speech(first.saturating_sub(PAUSE + 1));
+        let shares = Vec::from_iter(self.parts.iter().map(|part| self.shares(part)));
+        let mut segments = Vec::new();
+        for track in 0..SLOTS {
+            let own = self.parts.iter().zip(&shares).map(|(part, shares)| (part, shares[track]));
+            let own = own.filter(|&(_, share)| share > 0.03);
+            let mut distant = None;
+            for at in (first..WINDOW_TICKS).step_by(BLOCK as usize) {
+                let block = at..WINDOW_TICKS.min(at + BLOCK as usize);
+                let mask = filled[block.clone()].iter().rev();
+                let mask = mask.fold(0, |mask, tracks| mask << 1 | u32::from(tracks >> track & 1));
+                if mask == 0 || own.clone().next().is_none() {
+                    continue;
+                }
+                let mut blend = Blend::clone(distant.get_or_insert_with(|| {
+                    let mut blend = Blend::default();
+                    own.clone().for_each(|(part, share)| blend.add(part, share, DISTANT));
+                    blend
+                }));
+                let start = self.start + at as Tick;
+                let middle = start + Tick::from(mask.trailing_zeros() + mask.ilog2() + 1) / 2;
+                for (part, share) in own.clone() {
+                    let fades = part.distance(middle) / FADE;
+                    if fades < -DISTANT.ln() {
+                        blend.add(part, share, (-fades).exp());
+                    }
+                }
+                let segment = Segment::new(start, track, mask, Quantised::new(&blend.embedding));
+                segments.push(self.weigh(segment, &blend, block, &heard));
+            }
+        }
+        segments.sort_by_key(|segment| (segment.start, segment.mixed));
+        segments
+    }
+
+    /// Says how clear a segment's speech is, and what it is worth.
+    fn weigh(
+        &self,
+        mut segment: Segment,
+        blend: &Blend,
+        block: Range<usize>,
+        heard: &[u8],
+    ) -> Segment {
+        let track = usize::from(segment.track);
+        let (mut votes, mut overlapped, mut sure) = ([0.0; SLOTS], 0, 0.0);
+        for at in block.filter(|&at| heard[at] >> track & 1 != 0) {
+            let here = self.votes_at(at);
+            if heard[at] == 1 << track {
+                (0..SLOTS).for_each(|track| votes[track] += here[track]);
+                sure += 1.0 - (here.iter().sum::<f32>() - 1.0).abs();
+                segment.alone += 1;
+            } else {
+                votes[track] += here[track];
+                overlapped += 1;
+            }
+        }
+        let total = votes.iter().sum::<f32>().max(f32::MIN_POSITIVE);
+        segment.votes = votes.map(|vote| to_byte(vote / total));
+        segment.mixed = to_byte(1.0 - blend.share / blend.weight);
+
+        // Where the windows doubt that just one person speaks, the embedding is often of noise or
+        // of two. Such segments are alike, and would add up to a phantom.
+        let sure = if segment.alone > 0 { sure / f32::from(segment.alone) } else { 1.0 };
+        let speech = seconds(segment.alone.into()) + OVERLAPPED * seconds(overlapped);
+        let context = (blend.seconds / blend.weight / PIECE_SECONDS).sqrt();
+        segment.worth = to_byte(speech / seconds(BLOCK) * context * sure.powi(3));
+        segment
+    }
+
+    fn votes_at(&self, at: usize) -> [f32; SLOTS] {
+        self.votes.each_ref().map(|votes| votes[at])
+    }
+
+    /// The tracks that speak at each tick from `first` on, a bit each: as heard, and with short
+    /// pauses filled. Never more than two speak.
+    fn speech(&self, first: usize) -> ([u8; WINDOW_TICKS], [u8; WINDOW_TICKS]) {
+        let (mut heard, mut filled) = ([0_u8; WINDOW_TICKS], [0_u8; WINDOW_TICKS]);
+        let mut last = [None; SLOTS];
+        for at in first..WINDOW_TICKS {
+            let (votes, mut order) = (self.votes_at(at), [0, 1, 2]);
+            let expected: f32 = votes.iter().sum();
+            order.sort_by(|&a, &b| votes[b].total_cmp(&votes[a]));
+            for &track in
+                &order[..usize::from(expected > ONE_SPEAKS) + usize::from(expected > TWO_SPEAK)]
+            {
+                let pause = last[track].replace(at).map_or(at, |last| last + 1)..at;
+                for tracks in filled[pause.clone()].iter_mut().filter(|_| pause.len() <= PAUSE) {
+                    *tracks |= u8::from(tracks.count_ones() < 2) << track;
+                }
+                heard[at] |= 1 << track;
+            }
+            filled[at] = heard[at];
+        }
+        (heard, filled)
+    }
+
+    /// How much of a part is each track's speech, from 0 to 1.
+    fn shares(&self, part: &Part) -> [f32; SLOTS] {
+        let offset = |tick: Tick| WINDOW_TICKS.min((tick - self.start) as usize);
+        let sums = self.votes.each_ref().map(|votes| {
+            part.stretches()
+                .map(|s| vector::sum(&votes[offset(s.start)..offset(s.end)]))
+                .sum::<f32>()
+        });
+        let total = sums.iter().sum::<f32>().max(part.ticks() as f32);
+        sums.map(|sum| sum / total)
+    }
+}
+
+/// The weight of a window's vote on each of its ticks.
+static TRUST: [f32; WINDOW_TICKS] = {
+    let (mut trust, mut at) = ([1.0; WINDOW_TICKS], 0);
+    while at < EDGE as usize {
+        trust[at] = EDGE_VOTE + (1.0 - EDGE_VOTE) * at as f32 / EDGE as f32;
+        trust[WINDOW_TICKS - 1 - at] = trust[at];
+        at += 1;
+    }
+    trust
+};
+
+/// How much each of its ticks counts in lining its slots up.
+static RECENCY: [f32; WINDOW_TICKS] = {
+    let (mut recency, mut at) = ([1.0; WINDOW_TICKS], WINDOW_TICKS - 1);
+    while at > 0 {
+        recency[at - 1] = recency[at] * (1.0 - 1.0 / MEMORY as f32);
+        at -= 1;
+    }
+    recency
+};
