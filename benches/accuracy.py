@@ -1,16 +1,15 @@
 """Scores the tracker on folders of recordings, each with its labels beside it as NAME.rttm.
 
-    python benches/accuracy.py FOLDER... [--latency SECONDS...] [--peers] [--chart FILE.svg]
+    python benches/accuracy.py FOLDER... [--folds FILE] [--latency SECONDS...] [--chart FILE.svg]
+                               [--peers [--peer-folds FILE]]
 
 The diarization error rate (DER) is pyannote.metrics's: no collar, overlap scored. The first run
-over a recording puts it through the networks on the CPU; later runs take seconds.
+over a recording puts it through the networks; later runs take seconds.
 docs/accuracy.md explains the columns. Needs the packages of benches/accuracy-requirements.txt.
 """
 
 import argparse
 import json
-import subprocess
-import sys
 from collections import defaultdict
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field
@@ -19,19 +18,15 @@ from pathlib import Path
 from typing import Any
 
 import clusterers
+import replaying
 from common import read_rttm
 from pyannote.core import Annotation, Segment, Timeline
 from pyannote.metrics.diarization import DiarizationErrorRate
-from pyannote.metrics.identification import IdentificationErrorRate
+from scoring import Turns
 
-ROOT = Path(__file__).resolve().parents[1]
-AUDIO = {".aiff", ".flac", ".m4a", ".mp3", ".ogg", ".opus", ".wav", ".webm"}
 PARTS = ("missed detection", "false alarm", "confusion")
 # diart cannot answer sooner than its step.
 DIART_SOONEST = 0.5
-
-Change = dict[str, Any]
-Turn = tuple[float, float, str]
 
 
 @dataclass
@@ -55,72 +50,57 @@ class Tally:
         return 100 * sum(errors[part] for part in parts or PARTS) / max(errors["total"], 1e-9)
 
 
-def annotate(turns: list[Turn]) -> Annotation:
+def annotate(turns: Turns) -> Annotation:
     result = Annotation()
     for track, (start, end, speaker) in enumerate(turns):
         result[Segment(start, end), track] = speaker
     return result.support()
 
 
-def apply(changes: list[Change], kinds: set[str]) -> Annotation:
-    """What a client holds in the end, if it reads starts, ends and those other kinds of event."""
-    closed: list[Turn] = []
-    since: dict[str, float] = {}
-    for change in changes:
-        if change["type"] == "speaker_start":
-            since[change["speaker"]] = change["time"]
-        elif change["type"] == "speaker_end":
-            closed.append((since.pop(change["speaker"]), change["time"], change["speaker"]))
-        elif change["type"] == "merge" and "merge" in kinds:
-            closed = [(a, b, change["into"] if s == change["from"] else s) for a, b, s in closed]
-        elif change["type"] == "revision" and "revision" in kinds:
-            start, end = change["start"], change["end"]
-            closed += [(began, end, speaker) for speaker, began in since.items() if began < end]
-            since = {speaker: max(began, end) for speaker, began in since.items()}
-            before = [(a, min(b, start), s) for a, b, s in closed if a < start]
-            after = [(max(a, end), b, s) for a, b, s in closed if b > end]
-            closed = (
-                before + after + [(t["start"], t["end"], t["speaker"]) for t in change["turns"]]
-            )
-    return annotate(closed)
+def peer_settings(recording: Path, args: argparse.Namespace) -> dict[str, clusterers.Settings]:
+    folds = json.loads(args.peer_folds.read_text()) if args.peer_folds else {}
+    return {
+        peer: folds.get(peer, {}).get(replaying.origin(recording), fitted)
+        for peer, fitted in clusterers.FITTED.items()
+    }
 
 
 def score(recording: Path, args: argparse.Namespace) -> list[Tally]:
     """One tally for each latency."""
     truth = annotate(read_rttm(recording.with_suffix(".rttm")))
-    command = [args.replay, recording, "--kept", args.kept, f"--separation={args.separation}"]
-    command += [f"--latency={latency}" for latency in args.latency]
-    command += ["--models", args.models] if args.models else []
-    if (replay := subprocess.run(command, stdout=subprocess.PIPE)).returncode:
-        sys.exit(f"cannot replay {recording}")
-    replayed = json.loads(replay.stdout)
-    whole = Timeline([Segment(0, replayed["seconds"])])
+    folds = json.loads(args.folds.read_text()) if args.folds else {}
+    tries = [folds[name] for name in [replaying.origin(recording)] if name in folds]
+    runs = [replaying.replay(recording, args, latency, tries)[0] for latency in args.latency]
+    whole = Timeline([Segment(0, runs[0].seconds)])
 
-    def errors(reference: Annotation, found: Annotation, metric: Any = DiarizationErrorRate) -> Any:
-        return metric(collar=0.0, skip_overlap=False)(reference, found, uem=whole, detailed=True)
+    def errors(found: Annotation) -> Any:
+        metric = DiarizationErrorRate(collar=0.0, skip_overlap=False)
+        return metric(truth, found, uem=whole, detailed=True)
 
     tallies = []
-    for run in replayed["runs"]:
-        changes, tally = run["changes"], Tally()
-        live, final = apply(changes, set()), apply(changes, {"merge", "revision"})
-        tally.errors["live"], tally.errors["final"] = errors(truth, live), errors(truth, final)
-        tally.errors["revised"] = errors(live, final, IdentificationErrorRate)
-        named = [turn for change in changes for turn in change.get("turns", [change])]
+    for run in runs:
+        tally, final = Tally(), annotate(run.final)
+        tally.errors["live"], tally.errors["final"] = errors(annotate(run.live)), errors(final)
         tally.counts.update(
-            announced=len({turn["speaker"] for turn in named if "speaker" in turn}),
+            announced=run.announced,
             kept=len(final.labels()),
             true=len(truth.labels()),
-            **{name: run[name] for name in ("hops", "pieces", "spent")},
+            changed=run.changed,
+            changed_twice=run.changed_twice,
+            **run.cost,
         )
         tallies.append(tally)
     if args.peers:
-        windows = clusterers.read_windows(Path(replayed["kept"]), replayed["seconds"])
-        offline = errors(truth, clusterers.offline(windows))
-        diart = clusterers.diart(windows, args.latency)
-        for tally, latency, found in zip(tallies, args.latency, diart, strict=True):
-            tally.errors["offline"] = offline
+        windows = clusterers.read_windows(replaying.replay(recording, args)[0])
+        settings = peer_settings(recording, args)
+        offline = annotate(next(clusterers.offline(windows, [settings["offline"]])))
+        diart = clusterers.diart(windows, settings["diart"], args.latency)
+        for tally, latency, turns in zip(tallies, args.latency, diart, strict=True):
+            peers = {"offline": offline}
             if latency >= DIART_SOONEST:
-                tally.errors["diart"] = errors(truth, found)
+                peers["diart"] = annotate(turns)
+            for peer, found in peers.items():
+                tally.errors[peer], tally.counts[peer] = errors(found), len(found.labels())
     return tallies
 
 
@@ -133,29 +113,29 @@ def row(name: str, tally: Tally) -> str:
 
     speakers = "/".join(f"{tally.counts[n]:.0f}" for n in ("announced", "kept", "true"))
     peers = "".join(
-        f"  {der(peer):>22}" for peer in ("diart", "offline") if "offline" in tally.errors
+        f"  {der(peer):>22}{tally.counts[peer]:5.0f}"
+        for peer in ("diart", "offline")
+        if "offline" in tally.errors
     )
-    revised = tally.percent("revised")
-    return f"{name:<24}{der('live')}  {der('final')}  {speakers:>9}  {revised:7.1f}{peers}"
+    speech = max(tally.errors["live"]["total"], 1e-9)
+    changed = "/".join(
+        f"{100 * tally.counts[n] / speech:.1f}" for n in ("changed", "changed_twice")
+    )
+    return f"{name:<24}{der('live')}  {der('final')}  {speakers:>9}  {changed:>9}{peers}"
 
 
 def report(folder: Path, args: argparse.Namespace) -> list[Tally]:
     """Prints a table for each latency, and returns their pooled rows."""
-    recordings = [p for p in sorted(folder.glob("*")) if p.suffix.lower() in AUDIO]
-    for path in recordings:
-        if not path.with_suffix(".rttm").exists():
-            sys.exit(f"{path} has no labels: put {path.stem}.rttm beside it")
-    if not recordings:
-        sys.exit(f"{folder} holds no recording ({', '.join(sorted(AUDIO))})")
+    recordings = replaying.recordings(folder)
     with ProcessPoolExecutor(args.jobs) as pool:
         results = pool.map(partial(score, args=args), recordings)
         scores = {path.stem: result for path, result in zip(recordings, results, strict=True)}
     pooled = [Tally() for _ in args.latency]
     for index, (latency, total) in enumerate(zip(args.latency, pooled, strict=True)):
         print(f"\n{folder.name}, latency {latency:g} s. DER % (missed, false, confused);", end=" ")
-        print("speakers announced/kept/true; % of live labels revised")
-        peers = f"{'diart':>24}{'offline':>24}" * args.peers
-        print(f"{'live':>29}{'final':>24}{'speakers':>28}{'revised':>9}{peers}")
+        print("speakers announced/kept/true; % of speech whose label changed/changed twice")
+        peers = f"{'diart':>24}{'kept':>5}{'offline':>24}{'kept':>5}" * args.peers
+        print(f"{'live':>29}{'final':>24}{'speakers':>28}{'changed':>11}{peers}")
         for name, tallies in scores.items():
             print(row(name, tallies[index]))
             total.add(tallies[index])
@@ -196,23 +176,14 @@ def chart(path: Path, latencies: list[float], results: dict[str, list[Tally]]) -
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    parser.add_argument("folders", nargs="+", type=Path, metavar="FOLDER")
+    parser = replaying.parser(__doc__)
+    parser.add_argument("--folds", type=Path, metavar="FILE", help="parameters from fit.py")
     parser.add_argument("--latency", nargs="+", type=float, default=[1.0], metavar="SECONDS")
-    parser.add_argument("--separation", type=float, default=0.5, help="from 0 to 1")
     parser.add_argument("--peers", action="store_true", help="add diart's and offline clustering")
+    parser.add_argument("--peer-folds", type=Path, metavar="FILE", help="from fit_peers.py")
     parser.add_argument("--chart", type=Path, metavar="FILE", help="plot DER against latency")
-    parser.add_argument("--models", type=Path, metavar="DIR", help="as for diarized")
-    parser.add_argument("--kept", type=Path, default=ROOT / ".cache/kept", metavar="DIR")
-    parser.add_argument("--replay", type=Path, metavar="FILE", help="use this build of replay")
-    parser.add_argument("--jobs", type=int, help="recordings at a time; by default, one a core")
-    args = parser.parse_args()
+    args = replaying.parse(parser)
     args.latency.sort()
-    if not args.replay:
-        subprocess.run(["cargo", "build", "--release", "--example=replay"], cwd=ROOT, check=True)
-        args.replay = ROOT / "target/release/examples/replay"
     if args.peers:
         clusterers.load()
     results = {folder.name: report(folder, args) for folder in args.folders}

@@ -19,12 +19,9 @@ from pathlib import Path
 import aiohttp
 import numpy as np
 from common import read_rttm, serving
-from numpy.typing import NDArray
-from scipy.optimize import linear_sum_assignment
+from scoring import Turns, errors
 from sending import SECOND, read_talk, read_to
 
-Turns = list[tuple[float, float, str]]
-STEPS_A_SECOND = 100
 CONFIG = "[limits]\nstreams = 2_000\nended_streams = 2_000\nrefuse_when_busy = false\n"
 
 
@@ -38,22 +35,10 @@ class Stream:
     rewind: bool = False
 
 
-def speech(turns: Turns, steps: int) -> NDArray[np.int64]:
-    """[speaker, step]"""
-    speakers = sorted({who for _, _, who in turns})
-    talks = np.zeros((len(speakers), steps), np.int64)
-    for start, end, who in turns:
-        talks[speakers.index(who), round(start * STEPS_A_SECOND) : round(end * STEPS_A_SECOND)] = 1
-    return talks
-
-
 def der(stream: Stream, turns: Turns) -> float:
-    """In percent, with overlap and without a collar."""
-    steps = len(stream.audio) * STEPS_A_SECOND // SECOND
-    truth, found = speech(stream.truth, steps), speech(turns, steps)
-    together = truth @ found.T
-    right = together[linear_sum_assignment(together, maximize=True)].sum()
-    return float(100 * (np.maximum(truth.sum(0), found.sum(0)).sum() - right) / truth.sum())
+    """In percent."""
+    seconds = len(stream.audio) / SECOND
+    return 100 * errors(stream.truth, turns, seconds) / errors(stream.truth, [], seconds)
 
 
 async def play(http: aiohttp.ClientSession, stream: Stream, resume: bool) -> Turns:
@@ -116,8 +101,9 @@ def main() -> None:
         same = sum(turns == undisturbed[index] for index, _, turns in runs)
         print(
             f"rewind={rewind}: {len(runs)} streams, {same} with the same turns, "
-            f"{(abs(moved) <= 2).sum()} within 2 points of DER; it moved by {moved.mean():+.2f} "
-            f"on average, from {moved.min():+.2f} to {moved.max():+.2f}"
+            f"{(abs(moved) <= 0.5).sum()} within 0.5 points of DER; "
+            f"it moved by {moved.mean():+.2f} on average, "
+            f"from {moved.min():+.2f} to {moved.max():+.2f}"
         )
 
 
