@@ -71,8 +71,8 @@ pub fn link(a: &Segment, b: &Segment) -> f32 {
     let same_track: f32 =
         a.votes.iter().zip(b.votes).map(|(&a, b)| from_byte(a) * from_byte(b)).sum();
     match (a.span().start - b.span().end).max(b.span().start - a.span().end) {
-        ..=PAUSE => same_track - 1.0 + UNBROKEN,
-        ..=REACH => same_track - 1.0 + AFTER_A_PAUSE,
+        gap if gap <= PAUSE => same_track - 1.0 + UNBROKEN,
+        gap if gap <= REACH => same_track - 1.0 + AFTER_A_PAUSE,
         _ => 0.0,
     }
 }
