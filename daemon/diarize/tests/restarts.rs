@@ -71,8 +71,8 @@ fn without_one_no_label_is_lost_and_the_speakers_are_known() {
 fn hindsight_reaches_back_across_a_restart() {
     let mut talk = Talk::new(Settings::default());
     talk.say(&voice(1), 120.0);
-    talk.say(&like_the_first(0.65), 0.5);
-    talk.say(&voice(1), 20.0);
+    talk.cut_in(&like_the_first(0.65), 0.5);
+    talk.cut_in(&voice(1), 20.0);
     talk.restart();
     assert_eq!(talk.speaker_at(120.25), S1);
     talk.say(&like_the_first(0.65), 20.0);

@@ -24,7 +24,7 @@ fn past_the_limit_the_longest_silent_speaker_is_forgotten_but_keeps_their_turns(
 fn a_newcomers_first_words_are_revised_as_soon_as_they_have_an_id() {
     let mut talk = Talk::new(Settings::default());
     talk.say(&voice(1), 60.0);
-    talk.say(&like_the_first(0.45), 4.0);
+    talk.say(&like_the_first(0.6), 4.0);
     let live = talk.changes.iter().find_map(|change| match *change {
         Change::SpeakerStart { speaker: SpeakerId(2), time } => Some(time.seconds()),
         _ => None,
@@ -162,10 +162,10 @@ fn a_speaker_is_forgotten_only_after_the_set_silence_and_their_embeddings_with_t
 #[test]
 fn hindsight_reaches_back_two_hours_and_the_history_stays_under_two_megabytes() {
     let mut talk = Talk::new(Settings::default());
-    // Too little to be anybody, until they speak again.
+    // A word that the segmentation misses is too little to be anybody, until they speak again.
     talk.say(&voice(1), 120.0);
-    talk.say(&like_the_first(0.65), 0.5);
-    talk.say(&voice(1), 7_200.0);
+    talk.cut_in(&like_the_first(0.65), 0.5);
+    talk.cut_in(&voice(1), 7_200.0);
     assert_eq!(talk.speaker_at(120.25), S1);
     talk.say(&like_the_first(0.65), 20.0);
     talk.say(&voice(1), 900.0);
