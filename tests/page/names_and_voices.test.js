@@ -19,7 +19,7 @@ test("a name with markup stays text, and its voice is remembered and deleted", a
   await lanes(page).getByRole("button").press("Enter");
   await page.keyboard.type("  ");
   await page.keyboard.press("Enter");
-  await page.getByRole("dialog").getByText("1 to 128 characters").waitFor();
+  await page.getByRole("dialog").getByText("cannot be empty").waitFor();
   assert.match(errors.pop(), /status of 400/);
   await assertAccessible(page);
   await page.keyboard.insertText(MARKUP);
