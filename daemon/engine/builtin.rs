@@ -53,10 +53,6 @@ impl Worker for BuiltinWorker {
         self.worker.max_windows()
     }
 
-    fn segment(&mut self, windows: &[Window<'_>]) -> Result<&[f32], Fault> {
-        self.segment_and_release(windows, &mut || {})
-    }
-
     fn segment_and_release(
         &mut self,
         windows: &[Window<'_>],

@@ -80,17 +80,17 @@ pub trait Worker {
     /// Stores the fresh audio and returns log-probabilities as `[window][FRAMES][CLASSES]`.
     ///
     /// Windows of one ring come in time order, and end at most `RING - WINDOW` samples apart.
-    fn segment(&mut self, windows: &[Window<'_>]) -> Result<&[f32], Fault>;
+    fn segment(&mut self, windows: &[Window<'_>]) -> Result<&[f32], Fault> {
+        self.segment_and_release(windows, &mut || {})
+    }
 
     /// The same. A worker that copies the windows out of their rings calls `release` once it has,
     /// so that others can start on the next hops.
     fn segment_and_release(
         &mut self,
         windows: &[Window<'_>],
-        _release: &mut dyn FnMut(),
-    ) -> Result<&[f32], Fault> {
-        self.segment(windows)
-    }
+        release: &mut dyn FnMut(),
+    ) -> Result<&[f32], Fault>;
 
     /// Returns embeddings as `[piece][part][embedding_len]`, not normalised.
     fn embed(&mut self, pieces: &[Piece<'_>]) -> Result<&[f32], Fault>;

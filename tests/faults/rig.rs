@@ -47,7 +47,11 @@ impl Worker for Wrapped<(Box<dyn Worker>, Vec<f32>)> {
         1
     }
 
-    fn segment(&mut self, windows: &[Window<'_>]) -> Result<&[f32], Fault> {
+    fn segment_and_release(
+        &mut self,
+        windows: &[Window<'_>],
+        _release: &mut dyn FnMut(),
+    ) -> Result<&[f32], Fault> {
         let (worker, scores) = &mut self.0;
         // The warm-up brings no audio.
         let fresh = windows[0].fresh;

@@ -124,10 +124,6 @@ impl Worker for CpuWorker {
         1
     }
 
-    fn segment(&mut self, windows: &[Window<'_>]) -> Result<&[f32], Fault> {
-        self.segment_and_release(windows, &mut || {})
-    }
-
     fn segment_and_release(
         &mut self,
         windows: &[Window<'_>],

@@ -133,7 +133,11 @@ impl Worker for CudaWorker {
         self.runner.device.segmentation.max_items
     }
 
-    fn segment(&mut self, windows: &[Window<'_>]) -> Result<&[f32], Fault> {
+    fn segment_and_release(
+        &mut self,
+        windows: &[Window<'_>],
+        _release: &mut dyn FnMut(),
+    ) -> Result<&[f32], Fault> {
         assert!(windows.len() <= self.max_windows());
         self.windows.clear();
         for &Window { ring, end, fresh, heard } in windows {
