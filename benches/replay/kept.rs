@@ -8,6 +8,7 @@ use std::{fs, path::Path};
 
 use anyhow::{Context, Result};
 use diarized::{
+    database::{from_blob, to_blob},
     diarize::{Activity, Observation, Samples, Selection, select_pieces},
     engine::{Due, Hop, Windower},
 };
@@ -42,11 +43,10 @@ impl Kept {
         if !path.exists() {
             let numbers = compute(&due, hop, backend()?)?;
             let partial = path.with_extension("partial");
-            fs::write(&partial, Vec::from_iter(numbers.iter().flat_map(|x| x.to_le_bytes())))?;
+            fs::write(&partial, to_blob(&numbers))?;
             fs::rename(partial, path)?;
         }
-        let numbers =
-            Vec::from_iter(fs::read(path)?.as_chunks().0.iter().map(|&x| f32::from_le_bytes(x)));
+        let numbers = from_blob(&fs::read(path)?);
         read(&due, &numbers).with_context(|| format!("{} is cut off: delete it", path.display()))
     }
 }

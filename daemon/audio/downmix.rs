@@ -7,6 +7,8 @@
 //! Each output sample depends only on the frames up to it, so there is no delay, and it does not
 //! matter how they were cut.
 
+use crate::diarize::vector::dot;
+
 /// Mixers and lossy decoders overshoot full scale by a few decibels. A sample 24 dB over it is not
 /// sound: it is bytes of another encoding, or integers that nobody scaled.
 const LOUDEST: f32 = 16.0;
@@ -150,10 +152,6 @@ impl Downmix {
             channel.target = if opposes(channel) { DUCKED / count as f32 } else { 1.0 };
         }
     }
-}
-
-fn dot(a: &[f32; BLOCK], b: &[f32; BLOCK]) -> f32 {
-    a.iter().zip(b).map(|(a, b)| a * b).sum()
 }
 
 fn energy(block: &[f32; BLOCK]) -> f32 {

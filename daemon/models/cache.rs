@@ -66,8 +66,7 @@ fn read_any<P>(model: &Model<P>, dir: &Path) -> Result<(P, PathBuf), Option<Stri
         let read = || -> anyhow::Result<P> {
             let bytes = File::open(&path).and_then(read_bounded);
             let bytes = bytes.map_err(|error| anyhow!("cannot be read: {error}"))?;
-            let source = model.source(name).filter(|_| name != model.safetensors);
-            Ok(verified(model, source, &bytes)?.0)
+            Ok(verified(model, model.original_of(name), &bytes)?.0)
         };
         match path.exists().then(read) {
             Some(Ok(plan)) => return Ok((plan, path)),

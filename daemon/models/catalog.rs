@@ -17,7 +17,7 @@ pub struct Model<P> {
     pub sources: &'static [Source],
     /// Making the plan proves that a checkpoint holds this network.
     pub plan: fn(&Checkpoint) -> Result<P, Error>,
-    /// Where the tracker's thresholds were measured on the published weights, so that no others will do.
+    /// Where the speaker model was fitted to the published weights, so that no others will do.
     pub known_answer: Option<KnownAnswer<P>>,
 }
 
@@ -118,6 +118,12 @@ impl<P> Model<P> {
     /// The published file of that name.
     pub fn source(&self, name: &str) -> Option<&Source> {
         self.sources.iter().find(|source| source.name == name)
+    }
+
+    /// The published file that one of that name must equal. Under the cache's name may lie any form
+    /// of the weights, even ones that the user trained.
+    pub fn original_of(&self, name: &str) -> Option<&Source> {
+        self.source(name).filter(|_| name != self.safetensors)
     }
 
     /// The plan, if these are the published weights as far as the known answer can tell.

@@ -26,9 +26,7 @@ pub fn find<P>(model: &Model<P>, dir: &Path) -> Result<(P, PathBuf), Missing> {
         };
         let plan = Checkpoint::parse(&bytes).and_then(|checkpoint| (model.plan)(&checkpoint));
         let plan = plan.map_err(|error| refuse(error.to_string()))?;
-        // Under the cache's name may lie any form of the weights, even ones that the user trained.
-        let source = model.source(name).filter(|_| name != model.safetensors);
-        match (source.map(|source| source.verify(&bytes)), model.known_answer) {
+        match (model.original_of(name).map(|source| source.verify(&bytes)), model.known_answer) {
             (Some(Ok(())), _) | (None, None) => {}
             (Some(Err(error)), Some(_)) => return Err(refuse(error.to_string())),
             (Some(Err(error)), None) => warn!("{} {error}", path.display()),

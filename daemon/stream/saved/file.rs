@@ -81,8 +81,7 @@ impl File {
             return Ok(());
         }
         self.aside_for = 0.0;
-        self.apply(&Batch { afresh: true, ..Batch::default() })
-            .map_err(|(Failure::Refused(error) | Failure::Lost(error))| error)
+        self.apply(&Batch { afresh: true, ..Batch::default() }).map_err(Failure::into_cause)
     }
 
     /// Opens or makes the file, and does `work` on it. If damage prevents that, it makes a new one.
@@ -104,7 +103,8 @@ impl File {
             }
             opened => opened?,
         };
-        let checked = database::check_length(&db, &path).and(database::check_integrity(&db));
+        let checked =
+            database::check_length(&db, &path).and_then(|()| database::check_integrity(&db));
         let damage = checked.err().filter(database::is_damage);
         self.open = Some(Open { db, stamp: Stamp::of(&path)?, path, damage });
         Ok(found)

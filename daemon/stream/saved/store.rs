@@ -39,3 +39,10 @@ pub(super) enum Failure {
     /// What the store holds is unknown. Batches are `afresh` until one succeeds.
     Lost(anyhow::Error),
 }
+
+impl Failure {
+    pub fn into_cause(self) -> anyhow::Error {
+        let (Self::Refused(cause) | Self::Lost(cause)) = self;
+        cause
+    }
+}

@@ -143,7 +143,7 @@ impl<S: Store> Writer<S> {
             }
             outcome = self.attempt(last).await;
         }
-        outcome.map_err(|(Failure::Refused(error) | Failure::Lost(error))| error)
+        outcome.map_err(Failure::into_cause)
     }
 
     async fn attempt(&mut self, last: bool) -> Result<(), Failure> {
