@@ -175,7 +175,7 @@ impl Tracker {
         }
         let due = (end + settings.hop() - settings.latency).millis().tick();
         let ripe = (now - SETTLE_AFTER).min(due) / SETTLE_TOGETHER * SETTLE_TOGETHER;
-        let settles = self.settled + (ripe - self.settled).max(0) / BLOCK * BLOCK;
+        let settles = self.unsettled_block_at(ripe);
         let is_whole = settles == self.settled && !resumes;
         self.cut(if is_whole { self.labelled.min(now - FRESH) } else { self.settled });
         if resumes {
@@ -204,9 +204,14 @@ impl Tracker {
         changes
     }
 
+    /// Where the block that holds a tick begins, or the first unsettled one if that is later.
+    fn unsettled_block_at(&self, tick: Tick) -> Tick {
+        self.settled + (tick - self.settled).max(0) / BLOCK * BLOCK
+    }
+
     /// Cuts the unsettled blocks afresh, from the one that holds a tick.
     fn cut(&mut self, tick: Tick) {
-        let from = self.settled + (tick - self.settled).max(0) / BLOCK * BLOCK;
+        let from = self.unsettled_block_at(tick);
         self.model.replace(from, self.tracks.segments(from), self.settled);
     }
 

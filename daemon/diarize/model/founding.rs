@@ -34,10 +34,12 @@ type Proposal = (Vec<usize>, f32);
 impl SpeakerModel {
     /// Founds a speaker if the speech just before `now` gives cause.
     pub fn look_for_a_newcomer(&mut self, now: Tick) {
-        let recent = self.index_at(now - 4 * FIRST_WORDS)..self.segments.len();
         if self.speakers.is_empty() {
-            let speech: f32 = self.segments.range(recent).map(|segment| segment.seconds()).sum();
-            return self.found_first(now, speech >= FIRST_SECONDS);
+            let recent = self.segments(now - 4 * FIRST_WORDS..Tick::MAX);
+            if recent.map(|segment| segment.seconds()).sum::<f32>() >= FIRST_SECONDS {
+                self.found_first(now);
+            }
+            return;
         }
         for speaker in self.speakers.iter_mut().filter(|speaker| speaker.name.is_none()) {
             if speaker.cluster.weight < ANCHOR_SECONDS {
@@ -58,7 +60,9 @@ impl SpeakerModel {
     pub fn find_the_missing(&mut self, end: Tick) {
         // A scrap of speech that the end cuts off may be all that the stream has.
         let cut_off = self.segments.back().is_some_and(|last| last.span().end + ticks(0.1) >= end);
-        self.found_first(end, cut_off && self.speakers.is_empty());
+        if cut_off && self.speakers.is_empty() {
+            self.found_first(end);
+        }
         for _ in self.speakers.len()..self.settings.min_speakers {
             let starts = self.segments.iter().rev().take(SEARCHED).step_by(4).map(|it| it.start);
             match likeliest(starts.filter_map(|start| self.propose(start..start + 2 * BLOCK))) {
@@ -68,20 +72,18 @@ impl SpeakerModel {
         }
     }
 
-    fn found_first(&mut self, now: Tick, enough: bool) {
-        if enough {
-            let id = self.add_speaker(now);
-            for index in 0..self.segments.len() {
-                if self.segments[index].speaker().is_none() {
-                    self.relabel(index, id);
-                }
+    fn found_first(&mut self, now: Tick) {
+        let id = self.add_speaker(now);
+        for index in 0..self.segments.len() {
+            if self.segments[index].speaker().is_none() {
+                self.relabel(index, id);
             }
-            // Their speech may be worth nothing yet.
-            if let (Some(first), Some(last)) = (self.speakers.last_mut(), self.segments.back()) {
-                first.cluster.centroid = last.embedding.unpack(self.len).to_vec();
-            }
-            self.refresh();
         }
+        // Their speech may be worth nothing yet.
+        if let (Some(first), Some(last)) = (self.speakers.last_mut(), self.segments.back()) {
+            first.cluster.centroid = last.embedding.unpack(self.len).to_vec();
+        }
+        self.refresh();
     }
 
     /// Begins with the newest track's speech in some blocks, and gathers what sounds like it.
@@ -105,7 +107,10 @@ impl SpeakerModel {
             }
             let odds = self.odds_of_a_newcomer(&members, &newcomer, &others);
             proposals.extend(odds.map(|odds| (members.clone(), odds)));
-            members = Vec::from_iter(searched.clone().filter(|_| round < ROUNDS).filter(usable));
+            if round == ROUNDS {
+                break;
+            }
+            members = Vec::from_iter(searched.clone().filter(usable));
             members.retain(|&index| {
                 let segment = &self.segments[index];
                 let embedding = segment.embedding.unpack(self.len);
