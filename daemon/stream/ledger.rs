@@ -162,8 +162,9 @@ impl Ledger {
 
     /// Gives a speaker a client's name, which no other keeps by recognition. `false` if there is no such speaker.
     pub fn name(&mut self, speaker: SpeakerId, name: Name) -> bool {
-        let in_turns = self.timeline.talk_time(self.labelled);
-        if !in_turns.contains_key(&speaker) && !self.roster.speakers.contains_key(&speaker) {
+        if !self.roster.speakers.contains_key(&speaker)
+            && !self.timeline.talk_time(self.labelled).contains_key(&speaker)
+        {
             return false;
         }
         let others = self
