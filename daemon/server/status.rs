@@ -59,7 +59,7 @@ struct EngineStatus {
     fallback: Option<String>,
     segmentation: &'static str,
     embedder: &'static str,
-    /// Hops a second that the engine can deliver at present. A live stream takes two, or up to four below a latency of 0.5 s.
+    /// Hops a second that the engine can deliver at present. A live stream takes two, or up to four below a latency of 1 s.
     capacity: f64,
     /// The part of them that live streams may take.
     usable: f64,
