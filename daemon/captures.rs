@@ -14,7 +14,7 @@ use crate::{
     audio::capture::{self, Captured, Config, Input},
     diarize::Samples,
     metrics::Metrics,
-    protocol::{Code, Requested, WarningCode},
+    protocol::{Code, WarningCode},
     stream::{Gone, Request, Sender, Source, Stream, Streams, Subscription},
 };
 
@@ -46,11 +46,7 @@ async fn keep(streams: &Arc<Streams>, metrics: &Metrics, config: &Config) -> any
 async fn attach(streams: &Arc<Streams>, config: &Config) -> (Sender, Subscription) {
     let request = Request {
         id: config.stream.clone(),
-        options: Requested {
-            latency: config.latency,
-            max_speakers: config.max_speakers,
-            ..Requested::default()
-        },
+        options: config.requested(),
         source: Source::Capture,
         forget_after: Some(Samples::from_seconds(config.forget_after.get())),
     };

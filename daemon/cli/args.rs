@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use crate::{
-    config::{Config, Device, EmbedderChoice, PrecisionChoice, Separation},
-    protocol::{Latency, MaxSpeakers},
+    config::{Config, Device, EmbedderChoice, PrecisionChoice},
+    protocol::{ChannelNames, Latency, MaxSpeakers, Requested, Separation},
 };
 
 /// Replaces the file's value with the flag's, if there is one.
@@ -79,6 +79,44 @@ pub struct StreamArgs {
     /// The most speakers to tell apart in a stream
     #[arg(long, env = "DIARIZED_MAX_SPEAKERS", value_name = "N")]
     pub max_speakers: Option<MaxSpeakers>,
+    /// 0 to 1. Raise it if two people get one id, lower it if one person gets two [default: 0.5]
+    #[arg(long, env = "DIARIZED_SEPARATION", value_name = "AMOUNT")]
+    pub separation: Option<Separation>,
+}
+
+/// What the user knows of one recording or capture.
+#[derive(Default, PartialEq, clap::Args)]
+pub struct KnownArgs {
+    /// How many people there are
+    #[arg(long, value_name = "N")]
+    pub num_speakers: Option<MaxSpeakers>,
+    /// How many people there are at least
+    #[arg(long, value_name = "N")]
+    pub min_speakers: Option<MaxSpeakers>,
+    /// Mix nothing: each channel, sound track or captured device has its own speakers
+    #[arg(long)]
+    pub multichannel: bool,
+    /// The name of each channel's speakers, such as `Me,Them`. Leave one empty for none
+    #[arg(long, value_name = "NAMES", requires = "multichannel")]
+    pub channel_names: Option<ChannelNames>,
+}
+
+impl KnownArgs {
+    /// A sender's options, but for its format.
+    pub fn requested(&self, stream: &StreamArgs) -> anyhow::Result<Requested> {
+        let requested = Requested {
+            multichannel: self.multichannel,
+            channel_names: self.channel_names.clone().unwrap_or_default(),
+            latency: stream.latency,
+            num_speakers: self.num_speakers,
+            min_speakers: self.min_speakers,
+            max_speakers: stream.max_speakers,
+            separation: stream.separation,
+            ..Requested::default()
+        };
+        requested.check_counts()?;
+        Ok(requested)
+    }
 }
 
 /// All that decides the labels.
@@ -87,10 +125,7 @@ pub struct LabelArgs {
     #[command(flatten)]
     engine: EngineArgs,
     #[command(flatten)]
-    stream: StreamArgs,
-    /// 0 to 1. Raise it if two people get one id, lower it if one person gets two [default: 0.5]
-    #[arg(long, env = "DIARIZED_SEPARATION", value_name = "AMOUNT")]
-    separation: Option<Separation>,
+    pub stream: StreamArgs,
 }
 
 impl LabelArgs {
@@ -98,7 +133,7 @@ impl LabelArgs {
         let mut config = self.engine.config()?;
         prefer(&mut config.labels.latency, self.stream.latency);
         prefer(&mut config.labels.max_speakers, self.stream.max_speakers);
-        prefer(&mut config.labels.separation, self.separation);
+        prefer(&mut config.labels.separation, self.stream.separation);
         Ok(config)
     }
 }

@@ -2,10 +2,11 @@
 
 use std::path::PathBuf;
 
+use anyhow::ensure;
 use clap::builder::BoolishValueParser;
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::args::{LabelArgs, prefer};
+use super::args::{KnownArgs, LabelArgs, prefer};
 use crate::{
     audio::capture,
     config::{Config, Diart, Listen, StreamLimit, Token},
@@ -20,7 +21,7 @@ pub struct Args {
     #[arg(long, env = "DIARIZED_LISTEN", value_name = "ADDR")]
     listen: Option<Listen>,
     /// Label a sound device, as the stream `capture`: `default`, `loopback`, or a name from
-    /// `diarized devices`. Several are mixed
+    /// `diarized devices`. Several are mixed, unless --multichannel
     #[arg(long, env = "DIARIZED_CAPTURE", value_name = "DEVICE")]
     capture: Vec<String>,
     /// Require the token in this file. DIARIZED_TOKEN may hold the token itself
@@ -41,19 +42,36 @@ pub struct Args {
     max_streams: Option<StreamLimit>,
     #[command(flatten)]
     labels: LabelArgs,
+    #[command(flatten, next_help_heading = "With --capture")]
+    known: KnownArgs,
 }
 
 impl Args {
     /// The configuration and the token that these flags come to.
     pub fn resolve(self) -> anyhow::Result<(Config, Option<Token>)> {
+        self.known.requested(&self.labels.stream)?;
         let mut config = self.labels.config()?;
         prefer(&mut config.server.listen, self.listen);
         prefer(&mut config.server.allow_network_without_token, self.allow_network_without_token);
         prefer(&mut config.server.diart, self.diart);
         prefer(&mut config.state.directory, self.state_dir);
         prefer(&mut config.limits.streams, self.max_streams);
-        if !self.capture.is_empty() {
-            config.capture = vec![capture::Config { devices: self.capture, ..Default::default() }];
+        if self.capture.is_empty() {
+            ensure!(
+                self.known == KnownArgs::default(),
+                "--num-speakers, --min-speakers and --multichannel describe a --capture. A sender \
+                 gives its own, and a [[capture]] has keys of those names"
+            );
+        } else {
+            let KnownArgs { num_speakers, min_speakers, multichannel, channel_names } = self.known;
+            config.capture = vec![capture::Config {
+                devices: self.capture,
+                multichannel,
+                channel_names: channel_names.unwrap_or_default(),
+                num_speakers,
+                min_speakers,
+                ..Default::default()
+            }];
         }
         let token = Token::find(self.token_file.as_deref(), config.server.token_file.as_deref())?;
         Ok((config, token))

@@ -19,8 +19,7 @@ pub use self::{
 };
 use crate::{
     audio::capture,
-    protocol::{Latency, MaxSpeakers},
-    ranged::ranged,
+    protocol::{Latency, MaxSpeakers, Separation},
     text::from_text,
 };
 
@@ -128,11 +127,6 @@ impl std::str::FromStr for HostName {
         host.map(|host| Self(host.to_string()))
             .ok_or_else(|| r#"expected a host name without scheme, port or wildcard, such as "studio.example.com", or "*""#.into())
     }
-}
-
-ranged! {
-    /// How readily similar voices are told apart.
-    Separation(f64), 0.0..=1.0, "a number"
 }
 
 /// `[labels]`: the defaults of every stream.

@@ -1,5 +1,6 @@
 //! What clients send and receive: the vocabulary that streams, the server and `diarized send` share.
 
+mod channel_names;
 mod event;
 mod id;
 mod message;
@@ -8,10 +9,11 @@ mod options;
 mod problem;
 mod rttm;
 
+pub use channel_names::ChannelNames;
 pub use event::{EndReason, Event, Frame, Snapshot};
 pub use id::StreamId;
 pub use message::Message;
 pub use name::Name;
-pub use options::{Latency, MaxSpeakers, Options, Requested};
+pub use options::{Latency, MaxSpeakers, Options, Requested, Separation};
 pub use problem::{Code, Problem, Warning, WarningCode};
-pub use rttm::{rttm, rttm_as};
+pub use rttm::{rttm, rttm_as, rttm_named};

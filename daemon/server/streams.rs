@@ -12,7 +12,7 @@ use utoipa::{IntoParams, ToSchema};
 use super::extract::{Id, NoOptions, Query, Ready};
 use crate::{
     diarize::Millis,
-    protocol::{Problem, StreamId, rttm},
+    protocol::{Problem, StreamId, rttm, rttm_named},
     ranged::ranged,
     stream::{Report, State, Turns},
 };
@@ -120,6 +120,8 @@ pub(super) struct TurnsQuery {
     /// Turns are cut to end no later.
     to: Option<Time>,
     format: TurnsFormat,
+    /// In RTTM, speakers who have a name go by it.
+    names: bool,
 }
 
 #[derive(Default, Deserialize, ToSchema)]
@@ -148,6 +150,9 @@ pub(super) async fn turns(
     let turns = streams.get(&id)?.turns(from, to);
     Ok(match query.format {
         TurnsFormat::Json => Json(turns).into_response(),
+        TurnsFormat::Rttm if query.names => {
+            rttm_named(&id, &turns.turns, &turns.names).into_response()
+        }
         TurnsFormat::Rttm => rttm(&id, &turns.turns).into_response(),
     })
 }

@@ -17,7 +17,7 @@ use super::{
 use crate::{
     config::Limits,
     diarize::{Change, LEAD_IN, Learnt, Millis, Roster, Segment, SpeakerId, Timeline},
-    protocol::{EndReason, Event, Name, Options, Problem, Snapshot, Warning, WarningCode},
+    protocol::{EndReason, Event, Name, Options, Problem, Snapshot, Warning},
 };
 
 pub(super) struct Ledger {
@@ -262,12 +262,10 @@ impl Ledger {
         }
     }
 
-    /// Adds a queue that begins with a snapshot, and returns its key.
+    /// Adds a queue that begins with a snapshot and the standing warnings, and returns its key.
     pub fn subscribe(&mut self, signals: Arc<Signals>) -> u64 {
-        // This warning is older than any socket, so each is told.
-        let rough = self.warnings.iter().filter(|it| it.code == WarningCode::RoughLabels);
-        let rough = rough.map(|warning| Event::Warning(warning.clone()).into());
-        let queue = [self.snapshot()].into_iter().chain(rough).collect();
+        let standing = self.warnings.iter().map(|warning| Event::Warning(warning.clone()).into());
+        let queue = [self.snapshot()].into_iter().chain(standing).collect();
         let problem = self.halt.clone();
         self.next_key += 1;
         self.outboxes.insert(
@@ -319,7 +317,7 @@ impl Ledger {
             turns: self.timeline.turns(Millis(0), Millis::MAX, self.labelled),
             speaking: self.timeline.speaking().map(|(speaker, _)| speaker).collect(),
             names: self.names.clone(),
-            options: self.options,
+            options: self.options.clone(),
         };
         Event::Snapshot(snapshot.into()).into()
     }

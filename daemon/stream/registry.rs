@@ -133,7 +133,7 @@ impl Streams {
             let (reply, answer) = oneshot::channel();
             let _ = open
                 .commands
-                .send(Command::Attach { request: request.clone(), options, reply })
+                .send(Command::Attach { request: request.clone(), options: options.clone(), reply })
                 .await;
             // No answer means that the stream ended meanwhile.
             if let Ok(answer) = answer.await {
@@ -248,7 +248,7 @@ impl Streams {
         mut ledger: Ledger,
         ring: Option<Arc<Ring>>,
     ) {
-        let settings = self.settings(ledger.options, None);
+        let settings = self.settings(&ledger.options, None);
         ledger.warnings.extend(self.engine.device().rough.clone().filter(|_| ring.is_some()));
         let (stream, commands) = Stream::new(id, source, ledger);
         index.add(&stream);
@@ -273,14 +273,14 @@ impl Streams {
         timeout_at(deadline, saver.flush([])).await == Ok(true)
     }
 
-    fn settings(&self, options: Options, forget_after: Option<Samples>) -> Settings {
+    fn settings(&self, options: &Options, forget_after: Option<Samples>) -> Settings {
         Settings {
             latency: options.latency.samples(),
+            min_speakers: options.min_speakers.map_or(1, |least| least.get()),
             max_speakers: options.max_speakers.map(|most| most.get()),
-            separation: self.labels.separation.get() as f32,
+            separation: options.separation.unwrap_or(self.labels.separation).get() as f32,
             forget_after,
             parameters: self.engine.device().parameters(),
-            ..Settings::default()
         }
     }
 
@@ -290,7 +290,7 @@ impl Streams {
         request: Request,
         options: Options,
     ) -> Result<(Sender, Subscription), Problem> {
-        let settings = self.settings(options, request.forget_after);
+        let settings = self.settings(&options, request.forget_after);
         let full = |cause: String| Problem::new(Code::Full, format!("{cause}; try again later"));
         if self.is_too_busy_for(request.source, settings.hop()) {
             return Err(full(

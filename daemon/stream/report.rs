@@ -91,7 +91,7 @@ impl Stream {
             state: ledger.state,
             source: self.source(),
             inputs: self.inputs.lock().clone(),
-            options: ledger.options,
+            options: ledger.options.clone(),
             received: ledger.furthest(),
             received_at: ledger.received_at.map(super::seconds_since_1970),
             labelled: ledger.labelled,

@@ -27,7 +27,14 @@ fn the_annotated_file_holds_the_defaults() {
     assert_eq!(read(annotated()).unwrap(), Config::default());
     let capture = read(uncommented()).unwrap().capture.remove(0);
     assert_eq!(
-        capture::Config { latency: None, max_speakers: None, ..capture },
+        capture::Config {
+            latency: None,
+            num_speakers: None,
+            min_speakers: None,
+            max_speakers: None,
+            separation: None,
+            ..capture
+        },
         capture::Config::default()
     );
 }

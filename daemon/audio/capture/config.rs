@@ -1,10 +1,10 @@
 //! A `[[capture]]` table of the configuration.
 
-use anyhow::ensure;
+use anyhow::{Context, ensure};
 use serde::{Deserialize, Deserializer, de::Error};
 
 use crate::{
-    protocol::{Latency, MaxSpeakers, StreamId},
+    protocol::{ChannelNames, Latency, MaxSpeakers, Requested, Separation, StreamId},
     ranged::ranged,
 };
 
@@ -22,13 +22,23 @@ ranged! {
 pub struct Config {
     /// The stream's id.
     pub stream: StreamId,
-    /// The devices to mix.
+    /// The devices, which are mixed unless `multichannel`.
     #[serde(deserialize_with = "devices")]
     pub devices: Vec<String>,
+    /// Each device is a channel, with its own speakers.
+    pub multichannel: bool,
+    /// The name of each device's speakers.
+    pub channel_names: ChannelNames,
+    /// How many people there are.
+    pub num_speakers: Option<MaxSpeakers>,
+    /// How many there are at least.
+    pub min_speakers: Option<MaxSpeakers>,
     /// Instead of the one under `[labels]`.
     pub latency: Option<Latency>,
     /// Instead of the one under `[labels]`.
     pub max_speakers: Option<MaxSpeakers>,
+    /// Instead of the one under `[labels]`.
+    pub separation: Option<Separation>,
     /// When a silent speaker is forgotten.
     pub forget_after: ForgetAfter,
 }
@@ -38,19 +48,43 @@ impl Default for Config {
         Self {
             stream: StreamId::like("capture"),
             devices: vec![super::DEFAULT.into()],
+            multichannel: false,
+            channel_names: ChannelNames::default(),
+            num_speakers: None,
+            min_speakers: None,
             latency: None,
             max_speakers: None,
+            separation: None,
             // Longer than anyone stays quiet in a meeting, shorter than a night.
             forget_after: ForgetAfter::new(7_200.0),
         }
     }
 }
 
+impl Config {
+    /// The options of its stream.
+    pub fn requested(&self) -> Requested {
+        Requested {
+            channels: self.multichannel.then_some(self.devices.len() as u16),
+            multichannel: self.multichannel,
+            channel_names: self.channel_names.clone(),
+            latency: self.latency,
+            num_speakers: self.num_speakers,
+            min_speakers: self.min_speakers,
+            max_speakers: self.max_speakers,
+            separation: self.separation,
+            ..Requested::default()
+        }
+    }
+}
+
 /// Refuses captures that could never run, whatever is plugged in.
 pub fn validate(captures: &[Config]) -> anyhow::Result<()> {
-    for (index, Config { stream, devices, .. }) in captures.iter().enumerate() {
+    for (index, capture @ Config { stream, devices, .. }) in captures.iter().enumerate() {
         ensure!(cfg!(feature = "capture"), super::NOT_BUILT);
         validate_devices(devices)?;
+        let options = capture.requested().or(Latency::new(1.0), None);
+        options.with_context(|| format!("cannot capture the stream {stream}"))?;
         ensure!(
             captures[..index].iter().all(|earlier| earlier.stream != *stream),
             "two [[capture]] tables feed the stream {stream}: give each its own `stream`, or list their `devices` in one"

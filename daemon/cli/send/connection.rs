@@ -55,7 +55,7 @@ pub struct Client {
 impl Client {
     /// Returns `Ok` once the stream has ended.
     pub async fn connect_and_play(&mut self) -> Result<(), Failure> {
-        self.url.set_query(Some(&serde_urlencoded::to_string(self.options)?));
+        self.url.set_query(Some(&serde_urlencoded::to_string(&self.options)?));
         let mut request = self.url.as_str().into_client_request()?;
         if let Some(token) = &self.token {
             request.headers_mut().insert(header::AUTHORIZATION, token.bearer().parse()?);

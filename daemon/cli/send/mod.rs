@@ -17,7 +17,10 @@ use self::{
     show::{Format, Show},
     tape::Tape,
 };
-use super::{args::StreamArgs, playback::Playback};
+use super::{
+    args::{KnownArgs, StreamArgs},
+    playback::Playback,
+};
 use crate::{
     audio::Encoding,
     config::Token,
@@ -48,6 +51,8 @@ pub struct Args {
     token_file: Option<PathBuf>,
     #[command(flatten)]
     options: StreamArgs,
+    #[command(flatten)]
+    known: KnownArgs,
 }
 
 /// Takes the address as people have it: from the log, from the browser, or without a scheme.
@@ -81,10 +86,8 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         token: Token::find(args.token_file.as_deref(), None)?,
         options: Requested {
             encoding: Some(Encoding::F32le),
-            latency: args.options.latency,
-            max_speakers: args.options.max_speakers,
             rewind: true,
-            ..Requested::default()
+            ..args.known.requested(&args.options)?
         },
         show: Show::new(args.format, playback.progress_bar()),
         tape: Tape::new(playback, args.fast),

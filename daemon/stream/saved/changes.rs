@@ -100,7 +100,7 @@ impl Stream {
         let unlabelled = received.saturating_sub(frames) as f64 / f64::from(rate);
         let head = Head {
             source: self.source(),
-            options: ledger.options,
+            options: ledger.options.clone(),
             frames,
             received_at: ledger.received_at.map(|at| seconds_since_1970(at) - unlabelled),
             labelled,

@@ -74,10 +74,11 @@ impl Task {
         if !resume && (!sender_left || self.ending.is_some()) {
             return busy("choose another id, or take it over with resume=true");
         }
-        let standing = self.stream.ledger.lock().options;
+        let standing = self.stream.ledger.lock().options.clone();
         let same_but_for_defaults = self.restored
             && source == Source::Socket
-            && request.options.or(standing.latency, standing.max_speakers) == Ok(standing);
+            && request.options.or(standing.latency, standing.max_speakers).as_ref()
+                == Ok(&standing);
         if options != standing && !same_but_for_defaults {
             let standing = serde_json::to_string(&standing).expect("options are plain data");
             let message = format!(
