@@ -16,7 +16,7 @@ use kernels::{Backend, CLASSES, FRAMES, Piece, RING, WINDOW};
 
 /// What a stream's tracker is given.
 pub enum Step {
-    Window(Observation),
+    Window([Option<Observation>; 1]),
     Silence(u64),
 }
 
@@ -99,13 +99,8 @@ fn read(due: &[Due], mut numbers: &[f32]) -> Option<Kept> {
         }
         pieces += selections.len();
         let end = Samples(hop.window(0).end);
-        Some(Step::Window(Observation::new(
-            end,
-            &activity,
-            &selections,
-            &embeddings,
-            embedding_len,
-        )))
+        let window = Observation::new(end, &activity, &selections, &embeddings, embedding_len);
+        Some(Step::Window([Some(window)]))
     };
     for due in due {
         match due {

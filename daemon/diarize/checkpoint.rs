@@ -3,9 +3,9 @@
 //! These are plain facts that every later release must be able to read: add nothing here that
 //! depends on how the speaker model works.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
-use super::{Millis, Segment, SpeakerId, Turn};
+use super::{Corrected, Millis, Segment, SpeakerId, Turn};
 
 /// All that a tracker needs to go on.
 #[derive(Clone, Debug, Default)]
@@ -27,8 +27,7 @@ pub struct Roster {
     pub ids_given: u32,
     /// Those who can still be recognised.
     pub speakers: BTreeMap<SpeakerId, Speaker>,
-    /// Pairs that are known to be two people, the lower id first.
-    pub apart: BTreeSet<(SpeakerId, SpeakerId)>,
+    pub corrected: Corrected,
 }
 
 /// One speaker of a [`Roster`].
@@ -42,6 +41,8 @@ pub struct Speaker {
     pub last_heard: Millis,
     /// The id belongs to the person who had most of its speech before this time.
     pub anchor: Millis,
+    /// The channel on which they speak, from 0.
+    pub channel: u8,
 }
 
 /// How a tracker's checkpoint has changed.
@@ -50,7 +51,7 @@ pub struct Learnt {
     pub ids_given: u32,
     /// `None` for one who was merged or forgotten.
     pub speakers: Vec<(SpeakerId, Option<Speaker>)>,
-    pub apart: BTreeSet<(SpeakerId, SpeakerId)>,
+    pub corrected: Corrected,
     /// Those that are new, or have another speaker.
     pub segments: Vec<Segment>,
     /// The segments before this have been dropped.
@@ -60,7 +61,7 @@ pub struct Learnt {
 impl Roster {
     /// Takes its part of what was learnt.
     pub fn update(&mut self, learnt: Learnt) {
-        (self.ids_given, self.apart) = (learnt.ids_given, learnt.apart);
+        (self.ids_given, self.corrected) = (learnt.ids_given, learnt.corrected);
         for (id, speaker) in learnt.speakers {
             match speaker {
                 Some(speaker) => self.speakers.insert(id, speaker),

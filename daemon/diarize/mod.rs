@@ -4,13 +4,15 @@
 //! and both make an [`Observation`]. The stream's [`Tracker`] turns observations into [`Change`]s,
 //! and a [`Timeline`] applies those as a client would.
 //!
-//! Inside the tracker, `tracks` joins the windows and cuts their speech into [`Segment`]s, and the
-//! speaker `model` says whose each segment is. A [`Checkpoint`] is what is stored of both.
+//! In each of the tracker's `channels`, `tracks` joins the windows and cuts their speech into
+//! [`Segment`]s, and the speaker `model` says whose each segment is. A [`Checkpoint`] is what is stored of both.
 
 mod activity;
 pub mod builtin;
 mod change;
+mod channels;
 mod checkpoint;
+mod constraint;
 mod model;
 mod observation;
 mod parameters;
@@ -27,7 +29,7 @@ pub(crate) mod vector;
 pub use activity::Activity;
 pub use change::{Change, SpeakerId, Turn};
 pub use checkpoint::{Checkpoint, Learnt, Roster, Speaker};
-pub use model::Constraint;
+pub use constraint::{Constraint, Corrected};
 pub use observation::Observation;
 pub use parameters::Parameters;
 pub use segment::Segment;

@@ -22,6 +22,7 @@ pub struct Segment {
     pub(super) mask: u32,
     /// In how many of them nobody else does.
     pub(super) alone: u8,
+    /// Counted over all channels, of which each has `SLOTS`.
     pub(super) track: u8,
     /// How the windows' votes on those ticks fell among the tracks.
     pub(super) votes: [u8; SLOTS],
@@ -63,6 +64,10 @@ impl Segment {
     /// When its block begins, and its track. No other segment of the stream has both.
     pub fn key(&self) -> (Millis, u8) {
         (Millis::of(self.start), self.track)
+    }
+
+    pub(super) fn channel(&self) -> u8 {
+        self.track / SLOTS as u8
     }
 
     pub fn speaker(&self) -> Option<SpeakerId> {

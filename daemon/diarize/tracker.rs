@@ -6,11 +6,10 @@ use std::{collections::BTreeMap, mem, ops::Range};
 use super::{
     Change, Checkpoint, Constraint, Learnt, Millis, Observation, Samples, Settings, SpeakerId,
     Timeline, Turn,
-    model::SpeakerModel,
+    channels::Channels,
     segment::BLOCK,
     spans::Spans,
     time::{Tick, ticks},
-    tracks::Tracks,
 };
 
 /// A block is cut afresh at every hop for this long, while each new window changes it most.
@@ -32,8 +31,7 @@ pub const LEAD_IN: Samples = Samples::from_millis(24_000);
 /// The speakers of one stream, and who of them is talking.
 #[derive(Clone, Debug)]
 pub struct Tracker {
-    tracks: Tracks,
-    model: SpeakerModel,
+    channels: Channels,
     /// The newest turns, as clients hold them.
     published: Timeline,
     /// How much of the stream has been observed, or passed over in silence.
@@ -63,20 +61,19 @@ impl Tracker {
         for &speaker in &checkpoint.speaking {
             published.apply(&Change::SpeakerStart { speaker, time: at.millis() });
         }
-        let model = SpeakerModel::restore(settings, len, checkpoint);
-        let (tracks, settled) = (Tracks::default(), labelled);
-        Self { tracks, model, published, end: at, restored: at, settled, labelled }
+        let channels = Channels::restore(settings, len, &checkpoint);
+        Self { channels, published, end: at, restored: at, settled: labelled, labelled }
     }
 
     /// See [`Settings::forget_after`].
     pub fn forget_after(&mut self, silence: Option<Samples>) {
-        self.model.settings.forget_after = silence;
+        self.channels.settings.forget_after = silence;
     }
 
     /// Expects the next window a hop after `at`, which is before its labels end. No window may have
     /// come yet. Hindsight then reaches the seconds that had not settled when it was stored.
     pub fn rewind(&mut self, at: Samples) {
-        let stored = self.model.newest_block().map_or(0, |start| start + BLOCK);
+        let stored = self.channels.newest_block().map_or(0, |start| start + BLOCK);
         let first = stored.max(at.millis().tick());
         self.settled = first.clamp(self.labelled - UNSETTLED, self.labelled);
         self.end = at;
@@ -87,10 +84,13 @@ impl Tracker {
         self.settled = self.settled.max(time.millis().tick().min(self.labelled));
     }
 
-    /// Takes the next window, which ends a hop after the last, or less at the end of the stream.
-    pub fn observe(&mut self, observation: &Observation) -> Vec<Change> {
-        self.tracks.push(observation);
-        self.advance(observation.end(), true)
+    /// Takes each channel's next window, or `None` where that is all zeros. They end together: at
+    /// the next hop, or before it for a flush or at the end of the stream.
+    pub fn observe(&mut self, windows: &[Option<Observation>]) -> Vec<Change> {
+        match windows.iter().flatten().next() {
+            Some(window) => self.advance(windows, window.end()),
+            None => self.silence(1),
+        }
     }
 
     /// Passes over hops whose whole window is zeros, at a cost that does not grow with their count.
@@ -98,11 +98,23 @@ impl Tracker {
         let singly = hops.min(HOPS_TO_REST);
         let steps = (0..singly).map(|_| 1).chain((hops > singly).then(|| hops - singly));
         let changes = steps.flat_map(|hops| {
-            let end = self.end + self.model.settings.hop() * hops;
-            self.tracks.move_to(end.millis().tick());
-            self.advance(end, false)
+            // A flush may have left the end between two hops.
+            let hop = self.channels.settings.hop();
+            let past = (self.end.0 + hop.0 - self.restored.0 % hop.0) % hop.0;
+            self.advance(&[], self.end + hop * hops - Samples(past))
         });
         changes.collect()
+    }
+
+    /// Labels all up to `end` now, however little has followed it. The windows must have reached it,
+    /// or be silent from the last one on.
+    pub fn flush(&mut self, end: Samples) -> Vec<Change> {
+        let mut changes = Vec::new();
+        if end > self.restored {
+            self.end = self.end.max(end);
+            self.label(self.now(), &mut changes);
+        }
+        changes
     }
 
     /// Labels the rest of a stream that ends at `end`, and closes the open turns.
@@ -114,11 +126,14 @@ impl Tracker {
         self.end = end.max(self.restored);
         let (now, mut changes) = (self.now(), Vec::new());
         self.cut(self.settled);
-        self.model.find_the_missing(now);
-        self.model.review_all();
-        while let Some(pair) = self.model.merge_a_pair(Tick::MIN) {
-            self.announce_merge(pair, &mut changes);
+        self.channels.each(|model, _| model.review_all());
+        loop {
+            self.channels.merge_a_pair(Tick::MIN);
+            if !self.announce_merges(&mut changes) {
+                break;
+            }
         }
+        self.channels.find_the_missing(now);
         self.revise_settled(&mut changes);
         self.label(now, &mut changes);
         self.announce(self.labelled, &[], &mut changes);
@@ -126,14 +141,15 @@ impl Tracker {
         changes
     }
 
-    /// Takes a fact into account, from now on and in hindsight.
+    /// Takes a fact into account, from now on and in hindsight. Returns only what follows from it.
     pub fn constrain(&mut self, constraint: Constraint) -> Vec<Change> {
-        let (mut changes, moves) = (Vec::new(), matches!(constraint, Constraint::Said { .. }));
-        if let Some(pair) = self.model.constrain(constraint, self.now()) {
-            self.announce_merge(pair, &mut changes);
+        let mut changes = Vec::new();
+        self.channels.constrain(&constraint, self.now());
+        if let Constraint::Same { from, into } = constraint {
+            self.announce_merge((from, into), &mut Vec::new());
         }
         self.revise_settled(&mut changes);
-        if moves {
+        if let Constraint::Said { .. } = constraint {
             self.revise_unsettled(self.labelled, &mut changes);
         }
         changes
@@ -146,15 +162,15 @@ impl Tracker {
 
     /// The probability that a speaker's speech in a stretch is theirs, if hindsight reaches any.
     pub fn confidence(&self, speaker: SpeakerId, during: Range<Millis>) -> Option<f32> {
-        self.model.confidence(speaker, during.start.tick()..during.end.tick())
+        self.channels.confidence(speaker, during.start.tick()..during.end.tick())
     }
 
     /// How its checkpoint has changed since the last call. With `afresh`, it has all the history.
     pub fn take_learnt(&mut self, afresh: bool) -> Learnt {
         if afresh {
-            self.model.settle(Tick::MIN..self.settled);
+            self.channels.each(|model, _| model.settle(Tick::MIN..self.settled));
         }
-        self.model.take_learnt(self.settled)
+        self.channels.take_learnt(self.settled)
     }
 
     fn now(&self) -> Tick {
@@ -167,9 +183,10 @@ impl Tracker {
     }
 
     /// Publishes hindsight, and then the labels that cannot wait for the next hop.
-    fn advance(&mut self, end: Samples, heard: bool) -> Vec<Change> {
+    fn advance(&mut self, windows: &[Option<Observation>], end: Samples) -> Vec<Change> {
         let resumes = mem::replace(&mut self.end, end) <= self.restored;
-        let (now, settings, mut changes) = (self.now(), self.model.settings, Vec::new());
+        let (now, settings, mut changes) = (self.now(), self.channels.settings, Vec::new());
+        self.channels.hear(windows, now);
         if end <= self.restored {
             return changes;
         }
@@ -179,28 +196,28 @@ impl Tracker {
         let is_whole = settles == self.settled && !resumes;
         self.cut(if is_whole { self.labelled.min(now - FRESH) } else { self.settled });
         if resumes {
-            self.model.count_once(self.settled..self.labelled);
+            self.channels.each(|model, _| model.count_once(self.settled..self.labelled));
         }
 
-        let ids = self.model.ids_given();
-        if heard {
-            self.model.look_for_a_newcomer(now);
-            self.model.review_some(self.settled);
-        }
-        if heard
-            && settles > self.settled
-            && let Some(pair) = self.model.merge_a_pair(self.settled)
-        {
-            self.announce_merge(pair, &mut changes);
+        let ids = self.channels.ids_given();
+        if !windows.is_empty() {
+            self.channels.each(|model, census| {
+                model.look_for_a_newcomer(now, census);
+                model.review_some(self.settled);
+            });
+            if settles > self.settled {
+                self.channels.merge_a_pair(self.settled);
+            }
+            self.announce_merges(&mut changes);
         }
         self.revise_settled(&mut changes);
-        if self.model.ids_given() > ids {
+        if self.channels.ids_given() > ids {
             self.revise_unsettled(self.labelled, &mut changes);
         }
         self.label(due, &mut changes);
         self.settle(settles, &mut changes);
         let oldest = settings.forget_after.map_or(Tick::MIN, |after| now - after.millis().tick());
-        self.model.forget_before(oldest.min(self.settled));
+        self.channels.forget_before(oldest.min(self.settled));
         changes
     }
 
@@ -211,19 +228,18 @@ impl Tracker {
 
     /// Cuts the unsettled blocks afresh, from the one that holds a tick.
     fn cut(&mut self, tick: Tick) {
-        let from = self.unsettled_block_at(tick);
-        self.model.replace(from, self.tracks.segments(from), self.settled);
+        self.channels.cut(self.unsettled_block_at(tick), self.settled);
     }
 
     fn settle(&mut self, until: Tick, changes: &mut Vec<Change>) {
         self.revise_unsettled(until, changes);
-        self.model.settle(self.settled..until);
+        self.channels.each(|model, _| model.settle(self.settled..until));
         self.settled = until;
     }
 
     /// Revises the settled blocks that the model has relabelled, those close together as one.
     fn revise_settled(&mut self, changes: &mut Vec<Change>) {
-        let blocks = mem::take(&mut self.model.relabelled);
+        let blocks = self.channels.take_relabelled();
         let blocks = Vec::from_iter(blocks.range(..self.settled).copied());
         for group in blocks.chunk_by(|a, b| b - a <= SETTLE_TOGETHER) {
             let end = self.settled.min(group[group.len() - 1] + BLOCK);
@@ -244,10 +260,9 @@ impl Tracker {
     /// The model's turns, cut to fit.
     fn turns(&self, start: Millis, end: Millis) -> Vec<Turn> {
         let mut speech = BTreeMap::<_, Spans>::new();
-        for segment in self.model.segments(start.tick() - BLOCK..end.tick()) {
-            for (speaker, stretch) in segment.speaker().into_iter().cycle().zip(segment.stretches())
-            {
-                let spans = speech.entry(speaker).or_default();
+        for (speaker, segment) in self.channels.labels(start.tick() - BLOCK..end.tick()) {
+            let spans = speech.entry(speaker).or_default();
+            for stretch in segment.stretches() {
                 spans.insert(self.time(stretch.start), self.time(stretch.end));
             }
         }
@@ -271,6 +286,13 @@ impl Tracker {
             self.announce(tick, &Vec::from_iter(there.map(|turn| turn.speaker)), changes);
         }
         self.labelled = self.labelled.max(until);
+    }
+
+    /// Says whether there were any.
+    fn announce_merges(&mut self, changes: &mut Vec<Change>) -> bool {
+        let merges = self.channels.take_merges();
+        merges.iter().for_each(|&pair| self.announce_merge(pair, changes));
+        !merges.is_empty()
     }
 
     fn announce_merge(&mut self, (from, into): (SpeakerId, SpeakerId), changes: &mut Vec<Change>) {

@@ -45,6 +45,7 @@ const ORDERS: [[usize; SLOTS]; 6] =
 /// The newest window's stretch of time, as all windows saw it.
 #[derive(Clone, Debug)]
 pub struct Tracks {
+    channel: u8,
     /// The first of its ticks.
     start: Tick,
     /// The probability that each track speaks: a weighted mean over the windows.
@@ -75,14 +76,12 @@ impl Blend {
     }
 }
 
-impl Default for Tracks {
-    fn default() -> Self {
-        let (votes, totals) = (Box::new([[0.0; _]; _]), Box::new([0.0; _]));
-        Self { start: -(WINDOW_TICKS as Tick), votes, totals, parts: Vec::new() }
-    }
-}
-
 impl Tracks {
+    pub fn new(channel: u8) -> Self {
+        let (votes, totals) = (Box::new([[0.0; _]; _]), Box::new([0.0; _]));
+        Self { channel, start: -(WINDOW_TICKS as Tick), votes, totals, parts: Vec::new() }
+    }
+
     /// Moves on to the window that ends at a tick.
     pub fn move_to(&mut self, end: Tick) {
         let start = end - WINDOW_TICKS as Tick;
@@ -95,9 +94,8 @@ impl Tracks {
         self.parts.retain(|part| part.start >= start);
     }
 
-    /// Counts a window's votes.
+    /// Counts the votes of the window that it has moved to.
     pub fn push(&mut self, window: &Observation) {
-        self.move_to(window.end().millis().tick());
         let agreement = self.votes.each_ref().map(|votes| {
             let recent: [f32; WINDOW_TICKS] = array::from_fn(|at| votes[at] * RECENCY[at]);
             // A new voice agrees with no track, and takes the one that has had least to say.
@@ -120,6 +118,9 @@ impl Tracks {
     /// The segments of the blocks that follow each other from `from` on. Within a block, the one
     /// with the clearest embedding comes first. Speech of which nothing was embedded is left out.
     pub fn segments(&self, from: Tick) -> Vec<Segment> {
+        if self.parts.is_empty() {
+            return Vec::new();
+        }
         let first = (from - self.start).max((from - self.start).rem_euclid(BLOCK)) as usize;
         let (heard, filled) = self.speech(first.saturating_sub(PAUSE + 1));
         let shares = Vec::from_iter(self.parts.iter().map(|part| self.shares(part)));
@@ -148,7 +149,8 @@ impl Tracks {
                         blend.add(part, share, (-fades).exp());
                     }
                 }
-                let segment = Segment::new(start, track, mask, Quantised::new(&blend.embedding));
+                let number = SLOTS * usize::from(self.channel) + track;
+                let segment = Segment::new(start, number, mask, Quantised::new(&blend.embedding));
                 segments.push(self.weigh(segment, &blend, block, &heard));
             }
         }
@@ -164,7 +166,7 @@ impl Tracks {
         block: Range<usize>,
         heard: &[u8],
     ) -> Segment {
-        let track = usize::from(segment.track);
+        let track = usize::from(segment.track) % SLOTS;
         let (mut votes, mut overlapped, mut sure) = ([0.0; SLOTS], 0, 0.0);
         for at in block.filter(|&at| heard[at] >> track & 1 != 0) {
             let here = self.votes_at(at);

@@ -143,9 +143,9 @@ impl Labeller {
         let observations = (&mut job.answer).await.map_err(|_| Lost)?;
         let (priority, submitted, began) = (job.priority, job.submitted, Instant::now());
         self.job = None;
-        for observation in &observations {
+        for observation in observations {
             self.tracked_to = observation.end();
-            self.track(|tracker| tracker.observe(observation));
+            self.track(|tracker| tracker.observe(&[Some(observation)]));
         }
         self.streams.metrics.track_time.observe(began.elapsed().as_secs_f64());
         if priority == Priority::Live {

@@ -78,7 +78,8 @@ mod tests {
         let (stream, _) = Stream::new("a".parse().unwrap(), Source::Socket, ledger);
         let hear = |id, cosine| {
             let (last_heard, anchor) = (Millis(0), Millis(0));
-            let speaker = Speaker { centroid: vec![cosine], pieces: 9, last_heard, anchor };
+            let speaker =
+                Speaker { centroid: vec![cosine], pieces: 9, last_heard, anchor, channel: 0 };
             stream.ledger.lock().roster.speakers.insert(SpeakerId(id), speaker.clone());
             stream.recognise(&Ann, SpeakerId(id), &speaker);
             let names = stream.ledger.lock().names.clone();

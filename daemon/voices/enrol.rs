@@ -70,7 +70,9 @@ pub async fn voice_in(mut recording: Windower, engine: &Engine) -> Result<Vec<f3
                 let answer = engine.observe(&ring, hops, Priority::Backlog).await;
                 let observations =
                     answer.map_err(|_| Problem::engine_failed("it did not answer"))?;
-                changes.extend(observations.iter().flat_map(|seen| tracker.observe(seen)));
+                changes.extend(
+                    observations.into_iter().flat_map(|seen| tracker.observe(&[Some(seen)])),
+                );
             }
         }
     }

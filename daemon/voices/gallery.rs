@@ -86,7 +86,7 @@ mod tests {
         let voices =
             cosines.iter().zip(0..).map(|(&c, n)| (format!("{n}").parse().unwrap(), at(c)));
         let (last_heard, anchor) = (Millis(0), Millis(0));
-        let speaker = Speaker { centroid: vec![1.0, 0.0], pieces, last_heard, anchor };
+        let speaker = Speaker { centroid: vec![1.0, 0.0], pieces, last_heard, anchor, channel: 0 };
         let held = held.map(|name| name.parse().unwrap());
         Gallery::from_iter(voices).recognise(&speaker, held.as_ref(), 0.55).map(Name::to_string)
     }

@@ -78,7 +78,7 @@ impl Replay {
         });
         let selections = select_pieces(activity, hop, newest);
         let observation = Observation::new(end, activity, &selections, embeddings, EMBEDDING_LEN);
-        self.changes.extend(self.tracker.observe(&observation));
+        self.changes.extend(self.tracker.observe(&[Some(observation)]));
     }
 }
 

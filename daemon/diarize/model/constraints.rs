@@ -1,80 +1,86 @@
-//! What is known of the speakers beforehand, and what hindsight never undoes.
+//! Learns from what a user says of the speakers.
 
-use std::ops::Range;
+use std::{collections::BTreeSet, ops::Range};
 
-use super::{Known, SpeakerModel};
-use crate::diarize::{Millis, SpeakerId, segment::Tie, time::Tick};
-
-/// One fact about a stream's speakers. One that names a speaker who is not known does nothing.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Constraint {
-    /// Must-link: two speakers are one person, whatever their names.
-    Same { from: SpeakerId, into: SpeakerId },
-    /// Cannot-link: two speakers are two people.
-    Different(SpeakerId, SpeakerId),
-    /// Must-link: the speech of a stretch is this speaker's, or with `None` a newcomer's if there is room. Those who
-    /// had it are somebody else. With `from`, it holds only for that speaker's part of the stretch.
-    Said { during: Range<Millis>, from: Option<SpeakerId>, by: Option<SpeakerId> },
-    /// Speakers with different names are different people. A name stays with the person who has
-    /// had most of the id's speech so far.
-    Named(SpeakerId, Option<String>),
-}
-
-pub(super) fn pair(a: SpeakerId, b: SpeakerId) -> (SpeakerId, SpeakerId) {
-    (a.min(b), a.max(b))
-}
+use super::{Census, Cluster, Known, SpeakerModel, founding::LEAST_WEIGHT};
+use crate::diarize::{
+    SpeakerId,
+    segment::{BLOCK, Tie},
+    time::Tick,
+};
 
 impl SpeakerModel {
-    /// Returns `from` and `into`, if it has merged two speakers.
-    pub fn constrain(
+    pub fn name_of(&self, id: SpeakerId) -> Option<&String> {
+        self.speakers[self.place(id)?].name.as_ref()
+    }
+
+    /// Names all the clusters that clients know by an id.
+    pub fn name(&mut self, id: SpeakerId, name: Option<&String>, now: Tick, census: &Census) {
+        for speaker in &mut self.speakers {
+            if census.corrected.public(speaker.id) == id && speaker.name.as_ref() != name {
+                (speaker.name, speaker.anchor) = (name.cloned(), now);
+                self.unsaved_speakers.insert(speaker.id);
+            }
+        }
+    }
+
+    /// Ties the segments whose middles are within some ticks to a speaker, and confirms those who
+    /// had them. With `from`, only that speaker's. Returns the clusters that have lost any.
+    pub fn pin(
         &mut self,
-        constraint: Constraint,
-        now: Tick,
-    ) -> Option<(SpeakerId, SpeakerId)> {
-        match constraint {
-            Constraint::Same { from, into } => {
-                let merged = self.merge(from, into)?;
-                self.pin(0..self.segments.len(), Some(into), into);
-                return Some(merged);
-            }
-            Constraint::Different(a, b) => {
-                self.apart.extend(self.place(a).and(self.place(b)).map(|_| pair(a, b)));
-            }
-            Constraint::Said { during, from, by } => {
-                let indices = self.index_at(during.start.tick())..self.index_at(during.end.tick());
-                let mut there = self.segments.range(indices.start..indices.end.max(indices.start));
-                there.find(|segment| from.is_none_or(|from| segment.speaker() == Some(from)))?;
-                let by = by.or_else(|| self.has_room().then(|| self.add_speaker(now)))?;
-                self.place(by)?;
-                self.pin(indices, from, by);
-            }
-            Constraint::Named(id, name) => {
-                let place = self.place(id)?;
-                let speaker = &mut self.speakers[place];
-                if speaker.name != name {
-                    (speaker.name, speaker.anchor) = (name, now);
-                    self.unsaved_speakers.insert(id);
+        ticks: Range<Tick>,
+        from: Option<SpeakerId>,
+        to: SpeakerId,
+        census: &mut Census,
+    ) -> BTreeSet<SpeakerId> {
+        let mut losers = BTreeSet::new();
+        for index in self.indices(ticks.start - BLOCK..ticks.end) {
+            let (span, had) = (self.segments[index].span(), self.segments[index].speaker());
+            let public = had.map(|id| census.corrected.public(id));
+            if ticks.contains(&span.start.midpoint(span.end))
+                && from.is_none_or(|from| public == Some(from))
+            {
+                self.tie(index, Tie::Pinned);
+                if public != Some(to) {
+                    census.corrected.confirmed.extend(public);
+                    losers.extend(had);
+                    self.relabel(index, to);
                 }
             }
         }
-        None
+        self.refresh();
+        losers
     }
 
-    pub(super) fn may_merge(&self, a: &Known, b: &Known) -> bool {
-        let names = a.name.as_ref().zip(b.name.as_ref());
-        names.is_none_or(|(a, b)| a == b) && !self.apart.contains(&pair(a.id, b.id))
+    /// Makes a cluster of the segments that have an id, if they are enough to know a voice by.
+    pub fn recall(&mut self, id: SpeakerId) {
+        let Err(place) = self.speakers.binary_search_by_key(&id, |speaker| speaker.id) else {
+            return;
+        };
+        let (mut cluster, mut heard) = (Cluster::new(self.len), Tick::MIN);
+        for segment in self.segments.iter().filter(|segment| segment.speaker() == Some(id)) {
+            cluster.add(segment.weight(), &segment.embedding.unpack(self.len));
+            heard = segment.span().end;
+        }
+        if cluster.weight >= LEAST_WEIGHT {
+            self.speakers.insert(place, Known { id, cluster, heard, anchor: heard, name: None });
+            self.refresh();
+        }
     }
 
-    fn pin(&mut self, indices: Range<usize>, from: Option<SpeakerId>, to: SpeakerId) {
-        for index in indices {
-            let had = self.segments[index].speaker();
-            if from.is_none_or(|from| had == Some(from)) {
-                self.tie(index, Tie::Pinned);
-                let other = had.filter(|&had| had != to && self.place(had).is_some());
-                self.apart.extend(other.map(|other| pair(other, to)));
-                self.relabel(index, to);
+    /// Takes a wrong merge apart: a cluster that a user had joined to one speaker follows the speech
+    /// that it has lost to another, if that is likelier the same voice.
+    pub fn rejoin(&mut self, losers: &BTreeSet<SpeakerId>, to: SpeakerId, census: &mut Census) {
+        for (&id, into) in census.corrected.joined.iter_mut().filter(|it| losers.contains(it.0)) {
+            let odds = |other| {
+                let places = [self.place(id)?, self.place(other)?];
+                Some(self.odds(places.map(|place| &self.speakers[place].cluster), 0.0, 0.0))
+            };
+            if odds(to).is_some_and(|new| new > odds(*into).unwrap_or(0.0).max(0.0)) {
+                *into = to;
+                let theirs = self.segments.iter().filter(|segment| segment.speaker() == Some(id));
+                self.relabelled.extend(theirs.map(|segment| segment.start));
             }
         }
-        self.refresh();
     }
 }

@@ -6,7 +6,7 @@
 
 use std::{borrow::Cow, ops::Range};
 
-use super::{Cluster, Known, SpeakerModel};
+use super::{Census, Cluster, Known, SpeakerModel};
 use crate::diarize::{
     MAX_SPEAKERS, SpeakerId,
     segment::{BLOCK, Tie},
@@ -16,28 +16,33 @@ use crate::diarize::{
 /// Speech that makes a first speaker: more than an "mm", a cough or a door.
 const FIRST_SECONDS: f32 = 0.3;
 /// The least that a cluster must be worth to be a speaker.
-const LEAST_WEIGHT: f32 = 0.25;
+pub(super) const LEAST_WEIGHT: f32 = 0.25;
 /// How much of a track's newest speech may be a newcomer's first words.
 const FIRST_WORDS: Tick = ticks(1.5);
 /// A newcomer's earlier speech is looked for among this many segments, about a minute.
-const SEARCHED: usize = 120;
+pub(super) const SEARCHED: usize = 120;
 /// The rounds of 2-means that look for it.
-const ROUNDS: usize = 2;
+pub(super) const ROUNDS: usize = 2;
 /// Who has an id for its first this many seconds of speech is the person that it stands for.
 const ANCHOR_SECONDS: f32 = 1.5;
 /// The log odds that it is worth to know that somebody is still missing.
 const EXPECTED: f32 = 6.0;
 
-/// Segments, by index and in order, and the log odds that they are a newcomer's.
-type Proposal = (Vec<usize>, f32);
+/// Segments that may be a newcomer's.
+pub struct Proposal {
+    /// By index, in order.
+    members: Vec<usize>,
+    /// The log odds that they are.
+    pub odds: f32,
+}
 
 impl SpeakerModel {
     /// Founds a speaker if the speech just before `now` gives cause.
-    pub fn look_for_a_newcomer(&mut self, now: Tick) {
+    pub fn look_for_a_newcomer(&mut self, now: Tick, census: &mut Census) {
         if self.speakers.is_empty() {
             let recent = self.segments(now - 4 * FIRST_WORDS..Tick::MAX);
             if recent.map(|segment| segment.seconds()).sum::<f32>() >= FIRST_SECONDS {
-                self.found_first(now);
+                self.found_first(now, census);
             }
             return;
         }
@@ -49,31 +54,39 @@ impl SpeakerModel {
         // A turn's first words, and then each block by itself, for a reply that is shorter.
         let blocks = [now - FIRST_WORDS..now, now - FIRST_WORDS..now - FIRST_WORDS + BLOCK];
         let proposals = blocks.into_iter().filter_map(|blocks| self.propose(blocks));
-        let expected = self.speakers.len() < self.settings.min_speakers;
-        let enough = if expected { -EXPECTED } else { 0.0 };
-        if let Some((members, _)) = likeliest(proposals).filter(|&(_, odds)| odds > enough) {
-            self.found(&members, now);
+        let enough = if census.is_short(&self.settings) { -EXPECTED } else { 0.0 };
+        let Some(proposal) = likeliest(proposals).filter(|it| it.odds > enough) else { return };
+        if census.has_room(&self.settings) || self.make_room(census) {
+            self.found(&proposal, now, census);
+        } else {
+            // They have to go under another's id, but must not make it theirs.
+            proposal.members.iter().for_each(|&index| self.tie(index, Tie::Stray));
+            self.refresh();
         }
     }
 
-    /// At the end of a stream, founds those who are known to be there.
-    pub fn find_the_missing(&mut self, end: Tick) {
-        // A scrap of speech that the end cuts off may be all that the stream has.
+    /// Merges two who are likelier one person, and whom only a count has kept apart.
+    fn make_room(&mut self, census: &Census) -> bool {
+        let pair = self.likeliest_pair(Tick::MIN, 0.0, census);
+        pair.map(|pair| self.merge(pair)).is_some()
+    }
+
+    /// A scrap of speech that the end of the stream cuts off may be all that the channel has.
+    pub fn found_by_a_scrap(&mut self, end: Tick, census: &mut Census) {
         let cut_off = self.segments.back().is_some_and(|last| last.span().end + ticks(0.1) >= end);
         if cut_off && self.speakers.is_empty() {
-            self.found_first(end);
-        }
-        for _ in self.speakers.len()..self.settings.min_speakers {
-            let starts = self.segments.iter().rev().take(SEARCHED).step_by(4).map(|it| it.start);
-            match likeliest(starts.filter_map(|start| self.propose(start..start + 2 * BLOCK))) {
-                Some((members, _)) => self.found(&members, end),
-                None => break,
-            }
+            self.found_first(end, census);
         }
     }
 
-    fn found_first(&mut self, now: Tick) {
-        let id = self.add_speaker(now);
+    /// Of all the recent speech, however unlikely.
+    pub fn likeliest_newcomer(&self) -> Option<Proposal> {
+        let starts = self.segments.iter().rev().take(SEARCHED).step_by(4).map(|it| it.start);
+        likeliest(starts.filter_map(|start| self.propose(start..start + 2 * BLOCK)))
+    }
+
+    fn found_first(&mut self, now: Tick, census: &mut Census) {
+        let id = self.add_speaker(now, census);
         for index in 0..self.segments.len() {
             if self.segments[index].speaker().is_none() {
                 self.relabel(index, id);
@@ -92,7 +105,7 @@ impl SpeakerModel {
             let segment = &self.segments[index];
             segment.worth > 0 && segment.tie == Tie::Free && self.place_of(segment).is_some()
         };
-        let seed = (self.index_at(blocks.start)..self.index_at(blocks.end)).filter(usable);
+        let seed = self.indices(blocks).filter(usable);
         let track = self.segments[seed.clone().next_back()?].track;
         let mut members = Vec::from_iter(seed.filter(|&index| self.segments[index].track == track));
         let searched = self.segments.len().saturating_sub(SEARCHED)..self.segments.len();
@@ -106,7 +119,7 @@ impl SpeakerModel {
                 break;
             }
             let odds = self.odds_of_a_newcomer(&members, &newcomer, &others);
-            proposals.extend(odds.map(|odds| (members.clone(), odds)));
+            proposals.extend(odds.map(|odds| Proposal { members: members.clone(), odds }));
             if round == ROUNDS {
                 break;
             }
@@ -170,14 +183,9 @@ impl SpeakerModel {
         odds.map(|odds| -odds).reduce(f32::min)
     }
 
-    fn found(&mut self, members: &[usize], now: Tick) {
-        if !self.has_room() {
-            // They have to go under another's id, but must not make it theirs.
-            members.iter().for_each(|&index| self.tie(index, Tie::Stray));
-            return self.refresh();
-        }
+    pub fn found(&mut self, Proposal { members, .. }: &Proposal, now: Tick, census: &mut Census) {
         let heir = self.speakers.iter().find(|speaker| self.stands_for(speaker, members));
-        let (heir, id) = (heir.map(|speaker| speaker.id), self.add_speaker(now));
+        let (heir, id) = (heir.map(|speaker| speaker.id), self.add_speaker(now, census));
         if let Some(heir) = heir {
             // It is the rest of that speaker who are new.
             for index in 0..self.segments.len() {
@@ -189,9 +197,7 @@ impl SpeakerModel {
         }
         members.iter().for_each(|&index| self.relabel(index, heir.unwrap_or(id)));
         self.refresh();
-        for _ in 0..ROUNDS {
-            self.review(self.segments.len().saturating_sub(2 * SEARCHED)..self.segments.len());
-        }
+        self.review_recent();
     }
 
     /// Whether a speaker's id stands for the person who spoke these segments.
@@ -207,23 +213,19 @@ impl SpeakerModel {
         theirs > 0.0 && 2.0 * theirs > speaker.cluster.weight - later()
     }
 
-    pub(super) fn has_room(&self) -> bool {
-        self.settings.max_speakers.is_none_or(|most| self.speakers.len() < most)
-    }
-
     /// Gives out the next id. Past the limit, the speaker who has been silent longest is forgotten.
-    pub(super) fn add_speaker(&mut self, now: Tick) -> SpeakerId {
+    fn add_speaker(&mut self, now: Tick, census: &mut Census) -> SpeakerId {
         let silent = (0..self.speakers.len()).min_by_key(|&place| self.speakers[place].heard);
         if let Some(place) = silent.filter(|_| self.speakers.len() >= MAX_SPEAKERS) {
             self.remove(place);
         }
-        self.ids_given += 1;
-        let (id, cluster) = (SpeakerId(self.ids_given), Cluster::new(self.len));
+        census.ids_given += 1;
+        let (id, cluster) = (SpeakerId(census.ids_given), Cluster::new(self.len));
         self.speakers.push(Known { id, cluster, heard: now, anchor: now, name: None });
         id
     }
 }
 
 fn likeliest(proposals: impl Iterator<Item = Proposal>) -> Option<Proposal> {
-    proposals.max_by(|a, b| a.1.total_cmp(&b.1))
+    proposals.max_by(|a, b| a.odds.total_cmp(&b.odds))
 }

@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::{
     SpeakerModel,
     cluster::{reliability, slope},
+    founding::{ROUNDS, SEARCHED},
 };
 use crate::diarize::{
     SpeakerId,
@@ -39,6 +40,13 @@ impl SpeakerModel {
         self.review(0..self.segments.len());
     }
 
+    /// Lets the last minutes follow a change in who the speakers are.
+    pub fn review_recent(&mut self) {
+        for _ in 0..ROUNDS {
+            self.review(self.segments.len().saturating_sub(2 * SEARCHED)..self.segments.len());
+        }
+    }
+
     pub(super) fn review(&mut self, indices: Range<usize>) {
         for index in indices {
             if self.is_free(&self.segments[index]) {
@@ -51,22 +59,25 @@ impl SpeakerModel {
         self.refresh();
     }
 
-    /// The probability that a speaker's speech within these ticks is theirs, if they have any.
-    pub fn confidence(&self, speaker: SpeakerId, ticks: Range<Tick>) -> Option<f32> {
-        let (place, parameters) = (self.place(speaker)?, &self.settings.parameters);
-        let (mut sum, mut seconds) = (0.0, 0.0);
-        for index in self.index_at(ticks.start - BLOCK + 1)..self.index_at(ticks.end) {
-            let segment = &self.segments[index];
-            if segment.speaker() == Some(speaker) {
-                let (fits, own) = (self.fits(index), reliability(segment.seconds(), parameters));
-                let odds = |fit: &f32| ((fit - fits[place]) / own * slope(own, parameters)).exp();
-                let against: f32 = fits.iter().map(odds).sum();
-                sum += segment.seconds()
-                    * if segment.tie == Tie::Pinned { 1.0 } else { against.recip() };
-                seconds += segment.seconds();
+    /// For each of a speaker's segments within some ticks: the probability that it is theirs, and
+    /// its seconds.
+    pub fn confidences(
+        &self,
+        ticks: Range<Tick>,
+        is_theirs: &impl Fn(SpeakerId) -> bool,
+    ) -> impl Iterator<Item = (f32, f32)> {
+        self.indices(ticks.start - BLOCK + 1..ticks.end).filter_map(move |index| {
+            let (segment, parameters) = (&self.segments[index], &self.settings.parameters);
+            segment.speaker().filter(|&id| is_theirs(id))?;
+            if segment.tie == Tie::Pinned {
+                return Some((1.0, segment.seconds()));
             }
-        }
-        (seconds > 0.0).then(|| sum / seconds)
+            let (fits, own) = (self.fits(index), reliability(segment.seconds(), parameters));
+            let theirs = fits[self.place_of(segment)?];
+            let others = fits.iter().zip(self.ids()).filter(|&(_, id)| !is_theirs(id));
+            let odds = others.map(|(fit, _)| ((fit - theirs) / own * slope(own, parameters)).exp());
+            Some(((1.0 + odds.sum::<f32>()).recip(), segment.seconds()))
+        })
     }
 
     /// How well a segment fits each speaker, given the labels around it.

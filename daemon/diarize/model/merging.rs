@@ -1,80 +1,88 @@
 //! Joins two speakers who are likelier one person.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use super::{
-    Known, SpeakerModel,
-    constraints::pair,
+    Census, Known, SpeakerModel,
     odds::{is_clear, link},
 };
-use crate::diarize::{Segment, SpeakerId, time::Tick};
+use crate::diarize::{SpeakerId, time::Tick};
 
 /// The log odds that a merge needs. A speaker is founded at even odds, so this keeps the two moves
 /// from undoing each other.
 const MARGIN: f32 = 2.0;
+/// The log odds for merging a speaker whose speech hindsight has all given away, with the nearest.
+const CERTAIN: f32 = 1e4;
+
+/// Two speakers of one channel, and the log odds that they are one person.
+#[derive(Clone, Copy)]
+pub struct Pair {
+    from: SpeakerId,
+    into: SpeakerId,
+    pub odds: f32,
+}
 
 impl SpeakerModel {
-    /// Merges the likeliest pair of whom one has spoken since a tick, if there is cause. Returns
-    /// `from` and `into`.
-    pub fn merge_a_pair(&mut self, since: Tick) -> Option<(SpeakerId, SpeakerId)> {
-        let spoken =
-            BTreeSet::from_iter(self.segments(since..Tick::MAX).filter_map(Segment::speaker));
-        let is_due = |speaker: &Known| spoken.contains(&speaker.id) || speaker.cluster.is_empty();
-        let (prior, mut links) = (self.prior(), None);
-        let mut best = (MARGIN, None);
+    /// The pair to merge, if there is cause, of whom one has spoken since a tick.
+    pub fn due_pair(&self, since: Tick, census: &Census) -> Option<Pair> {
+        if census.is_crowded(&self.settings) {
+            return self.likeliest_pair(Tick::MIN, f32::MIN, census);
+        }
+        let enough = if census.has_spare(&self.settings) { MARGIN } else { CERTAIN / 2.0 };
+        self.likeliest_pair(since, enough, census)
+    }
+
+    /// The likeliest pair whose odds are above `enough`, and of whom one has spoken since a tick.
+    pub(super) fn likeliest_pair(&self, since: Tick, enough: f32, census: &Census) -> Option<Pair> {
+        let is_due = |it: &Known| self.speaks(it, since) || it.cluster.is_empty();
+        // Of two, the one lives on who has speech, then whom a user has confirmed, and then the one
+        // that clients have seen most of.
+        let rank =
+            |it: &Known| (!it.cluster.is_empty(), census.is_confirmed(it.id), it.cluster.weight);
+        let (prior, mut links, mut best) = (self.prior(), None, None::<Pair>);
         for a in self.speakers.iter().filter(|speaker| is_due(speaker)) {
-            for b in
-                self.speakers.iter().filter(|b| (a.id < b.id || !is_due(b)) && self.may_merge(a, b))
-            {
+            for b in self.speakers.iter().filter(|b| a.id < b.id || !is_due(b)) {
+                let (from, into) = if rank(a) < rank(b) { (a, b) } else { (b, a) };
+                let names = a.name.as_ref().zip(b.name.as_ref());
+                if census.is_confirmed(from.id) || names.is_some_and(|(a, b)| a != b) {
+                    continue;
+                }
                 let clusters = [&a.cluster, &b.cluster];
-                let odds = if a.cluster.is_empty() || b.cluster.is_empty() {
-                    // Hindsight has given all their speech away. They go to the nearest.
-                    1e3 + a.cluster.fit(&b.cluster.centroid)
-                } else if self.odds(clusters, 0.0, prior) > 0.0 {
+                let odds = if from.cluster.is_empty() {
+                    CERTAIN + into.cluster.fit(&from.cluster.centroid)
+                } else if self.odds(clusters, 0.0, prior) > enough.min(0.0) {
                     let links = links.get_or_insert_with(|| self.links());
-                    self.odds(clusters, links.get(&pair(a.id, b.id)).map_or(0.0, |sum| *sum), prior)
+                    self.odds(
+                        clusters,
+                        links.get(&ordered(a.id, b.id)).map_or(0.0, |sum| *sum),
+                        prior,
+                    )
                 } else {
                     continue;
                 };
-                if odds > best.0 {
-                    // The id that clients have seen most of lives on.
-                    let ids = if a.cluster.weight < b.cluster.weight {
-                        (a.id, b.id)
-                    } else {
-                        (b.id, a.id)
-                    };
-                    best = (odds, Some(ids));
+                if odds > best.map_or(enough, |best| best.odds) {
+                    best = Some(Pair { from: from.id, into: into.id, odds });
                 }
             }
         }
-        let (from, into) = best.1.filter(|_| self.speakers.len() > self.settings.min_speakers)?;
-        self.merge(from, into)
+        best
     }
 
-    /// `None` unless both are known.
-    pub(super) fn merge(
-        &mut self,
-        from: SpeakerId,
-        into: SpeakerId,
-    ) -> Option<(SpeakerId, SpeakerId)> {
-        let place = self.place(from).filter(|_| from != into && self.place(into).is_some())?;
-        let others = self.speakers.iter().map(|speaker| speaker.id).filter(|&id| id != into);
-        let apart = Vec::from_iter(others.filter(|&id| self.apart.contains(&pair(from, id))));
-        self.apart.extend(apart.into_iter().map(|id| pair(into, id)));
-        let gone = self.remove(place);
+    pub fn merge(&mut self, Pair { from, into, .. }: Pair) {
+        let gone = self.remove(self.place(from).expect("a pair is of known speakers"));
         for segment in self.segments.iter_mut().filter(|segment| segment.speaker() == Some(from)) {
             segment.set_speaker(Some(into));
             self.unsaved_blocks.insert(segment.start);
         }
-        let place = self.place(into)?;
+        let place = self.place(into).expect("a pair is of known speakers");
         let heir = &mut self.speakers[place];
         heir.cluster.absorb(&gone.cluster);
         heir.heard = heir.heard.max(gone.heard);
         if heir.name.is_none() && gone.name.is_some() {
             (heir.name, heir.anchor) = (gone.name, gone.anchor);
         }
+        self.merges.push((from, into));
         self.refresh();
-        Some((from, into))
     }
 
     /// For each pair of speakers, the sum of the links wherever one follows the other.
@@ -83,9 +91,13 @@ impl SpeakerModel {
         let mut links = BTreeMap::new();
         for (before, after) in clear.clone().zip(clear.skip(1)) {
             if let Some((a, b)) = before.speaker().zip(after.speaker()).filter(|(a, b)| a != b) {
-                *links.entry(pair(a, b)).or_default() += link(before, after);
+                *links.entry(ordered(a, b)).or_default() += link(before, after);
             }
         }
         links
     }
+}
+
+fn ordered(a: SpeakerId, b: SpeakerId) -> (SpeakerId, SpeakerId) {
+    (a.min(b), a.max(b))
 }

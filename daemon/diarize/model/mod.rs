@@ -4,8 +4,9 @@
 //! for the newest half second and for two hours ago alike: `labelling` gives a segment to the
 //! speaker whom it fits best, `founding` makes a speaker of segments that are likelier somebody
 //! else's, and `merging` joins two speakers who are likelier one. The last two go by the same
-//! `odds`. `constraints` say what is known beforehand, and `checkpoints` what is stored.
+//! `odds`. `constraints` and the `census` say what a user knows, and `checkpoints` what is stored.
 
+mod census;
 mod checkpoints;
 mod cluster;
 mod constraints;
@@ -17,12 +18,11 @@ mod repeats;
 
 use std::{
     collections::{BTreeSet, VecDeque},
-    mem,
     ops::Range,
 };
 
+pub use self::census::Census;
 use self::cluster::Cluster;
-pub use self::constraints::Constraint;
 use super::{Segment, Settings, SpeakerId, segment::Tie, time::Tick};
 
 /// Segments kept, in 1.85 MB. Two hours of a meeting with much overlap and no break make 18,000.
@@ -44,28 +44,45 @@ struct Known {
 
 #[derive(Clone, Debug)]
 pub struct SpeakerModel {
-    pub settings: Settings,
+    settings: Settings,
+    channel: u8,
     /// Numbers in an embedding.
     len: usize,
     /// In time order.
     segments: VecDeque<Segment>,
     /// By id.
     speakers: Vec<Known>,
-    ids_given: u32,
-    apart: BTreeSet<(SpeakerId, SpeakerId)>,
     /// The segment that hindsight looks at next.
     cursor: usize,
     /// The blocks in which a segment has been given to another speaker.
     pub relabelled: BTreeSet<Tick>,
+    /// Each `from` and `into` that clients have yet to be told.
+    pub merges: Vec<(SpeakerId, SpeakerId)>,
     /// The blocks and speakers that differ from the last checkpoint.
     unsaved_blocks: BTreeSet<Tick>,
     unsaved_speakers: BTreeSet<SpeakerId>,
 }
 
 impl SpeakerModel {
+    /// For one channel's embeddings of `len` numbers.
+    pub fn new(settings: Settings, len: usize, channel: u8) -> Self {
+        Self {
+            settings,
+            channel,
+            len,
+            segments: VecDeque::new(),
+            speakers: Vec::new(),
+            cursor: 0,
+            relabelled: BTreeSet::new(),
+            merges: Vec::new(),
+            unsaved_blocks: BTreeSet::new(),
+            unsaved_speakers: BTreeSet::new(),
+        }
+    }
+
     /// The segments of the blocks that begin within these ticks.
     pub fn segments(&self, ticks: Range<Tick>) -> impl Iterator<Item = &Segment> + Clone {
-        self.segments.range(self.index_at(ticks.start)..self.index_at(ticks.end.max(ticks.start)))
+        self.segments.range(self.indices(ticks))
     }
 
     /// Where the newest block with any speech begins.
@@ -73,8 +90,8 @@ impl SpeakerModel {
         self.segments.back().map(|segment| segment.start)
     }
 
-    pub fn ids_given(&self) -> u32 {
-        self.ids_given
+    pub fn ids(&self) -> impl Iterator<Item = SpeakerId> {
+        self.speakers.iter().map(|speaker| speaker.id)
     }
 
     /// Puts segments in the place of those from a tick on, and labels all from `review_from` on.
@@ -99,11 +116,14 @@ impl SpeakerModel {
         self.review(self.index_at(review_from)..self.segments.len());
     }
 
-    /// Forgets the speakers who were last heard before a tick, and all speech from before it.
-    /// Keeps the history to its size.
-    pub fn forget_before(&mut self, tick: Tick) {
-        let surplus = self.segments.len().saturating_sub(MAX_SEGMENTS);
-        let from = self.segments.get(surplus).map_or(tick, |oldest| tick.max(oldest.start));
+    /// The tick from which the history is within its size.
+    pub fn fits_from(&self) -> Tick {
+        let surplus = self.segments.len().checked_sub(MAX_SEGMENTS);
+        surplus.map_or(Tick::MIN, |surplus| self.segments[surplus].start)
+    }
+
+    /// Drops the history before `from`, and the speakers who were last heard before `heard`.
+    pub fn forget(&mut self, from: Tick, heard: Tick, census: &Census) {
         while let Some(oldest) = self.segments.front().filter(|oldest| oldest.start < from) {
             let speaker = self.place_of(oldest).map(|place| &self.speakers[place]);
             if speaker.is_some_and(|speaker| speaker.cluster.weight > SECONDS_KEPT) {
@@ -112,8 +132,10 @@ impl SpeakerModel {
             self.segments.pop_front();
             self.cursor = self.cursor.saturating_sub(1);
         }
+        // Others who have no speech left are merged away.
+        let is_spent = |it: &Known| it.cluster.is_empty() && census.is_confirmed(it.id);
         while let Some(place) =
-            self.speakers.iter().position(|it| it.heard < tick && !self.speaks(it, tick))
+            self.speakers.iter().position(|it| is_spent(it) || !self.speaks(it, heard))
         {
             self.remove(place);
         }
@@ -122,7 +144,7 @@ impl SpeakerModel {
 
     /// Notes that the blocks within some ticks will not be replaced, and so are to be stored.
     pub fn settle(&mut self, ticks: Range<Tick>) {
-        for index in self.index_at(ticks.start)..self.index_at(ticks.end) {
+        for index in self.indices(ticks) {
             let segment = &self.segments[index];
             self.unsaved_blocks.insert(segment.start);
             if let Some(place) = self.place_of(segment) {
@@ -132,9 +154,14 @@ impl SpeakerModel {
         }
     }
 
-    /// Whether a speaker has any segment from a tick on.
+    /// Whether a speaker has been heard from a tick on.
     fn speaks(&self, speaker: &Known, since: Tick) -> bool {
-        self.segments(since..Tick::MAX).any(|segment| segment.speaker() == Some(speaker.id))
+        speaker.heard >= since
+            || self.segments(since..Tick::MAX).any(|segment| segment.speaker() == Some(speaker.id))
+    }
+
+    fn indices(&self, ticks: Range<Tick>) -> Range<usize> {
+        self.index_at(ticks.start)..self.index_at(ticks.end.max(ticks.start))
     }
 
     fn index_at(&self, tick: Tick) -> usize {
@@ -193,8 +220,6 @@ impl SpeakerModel {
     fn remove(&mut self, place: usize) -> Known {
         let speaker = self.speakers.remove(place);
         self.unsaved_speakers.insert(speaker.id);
-        let apart = mem::take(&mut self.apart).into_iter();
-        self.apart = apart.filter(|&(a, b)| a != speaker.id && b != speaker.id).collect();
         speaker
     }
 }

@@ -15,7 +15,11 @@ enum Step {
         classes: Vec<usize>,
         each: u64,
         voices: [(u64, f32); 3],
+        /// The channels that have them, a bit each.
+        channels: u8,
     },
+    /// After so many samples of silence, which are less than a hop.
+    Flush(u64),
     Silence(u64),
     Constrain(Constraint),
 }
@@ -25,8 +29,9 @@ fn step() -> impl Strategy<Value = Step> {
     let voice = (1..5_u64, prop_oneof![20 => 0.0..2.0_f32, 1 => Just(f32::NAN)]);
     let classes = prop::collection::vec(0..CLASSES, 1..4);
     prop_oneof![
-        8 => (1..14_usize, classes, 500..40_000_u64, [voice.clone(), voice.clone(), voice])
-            .prop_map(|(count, classes, each, voices)| Step::Windows { count, classes, each, voices }),
+        8 => (1..14_usize, classes, 500..40_000_u64, [voice.clone(), voice.clone(), voice], prop_oneof![3 => Just(1), 1 => 1..8_u8])
+            .prop_map(|(count, classes, each, voices, channels)| Step::Windows { count, classes, each, voices, channels }),
+        1 => (0..4_000_u64).prop_map(Step::Flush),
         1 => (0..300_u64).prop_map(Step::Silence),
         2 => constraint().prop_map(Step::Constrain),
     ]
@@ -34,15 +39,10 @@ fn step() -> impl Strategy<Value = Step> {
 
 fn constraint() -> impl Strategy<Value = Constraint> {
     let (id, time) = (|| (1..5_u32).prop_map(SpeakerId), || (0..40_000_u64).prop_map(Millis));
-    let maybe = || prop::option::of(id());
     prop_oneof![
         (id(), id()).prop_map(|(from, into)| Constraint::Same { from, into }),
-        (id(), id()).prop_map(|(a, b)| Constraint::Different(a, b)),
-        (time(), time(), maybe(), maybe()).prop_map(|(start, end, from, by)| Constraint::Said {
-            during: start..end,
-            from,
-            by
-        }),
+        (time(), time(), prop::option::of(id()), id())
+            .prop_map(|(start, end, from, by)| Constraint::Said { during: start..end, from, by }),
         (id(), prop::option::of("[ab]")).prop_map(|(id, name)| Constraint::Named(id, name)),
     ]
 }
@@ -50,9 +50,11 @@ fn constraint() -> impl Strategy<Value = Constraint> {
 fn settings() -> impl Strategy<Value = Settings> {
     let latency = prop_oneof![4_000..9_000_u64, 4_000..=80_000_u64, Just(16_000)];
     let forget_after = prop::option::weighted(0.3, (0..400_000_u64).prop_map(Samples));
-    (latency, prop::option::weighted(0.3, 1..4_usize), 0.0..=1.0_f32, forget_after).prop_map(
-        |(latency, max_speakers, separation, forget_after)| Settings {
+    let counts = (1..4_usize, prop::option::weighted(0.3, 1..4_usize));
+    (latency, counts, 0.0..=1.0_f32, forget_after).prop_map(
+        |(latency, (least, max_speakers), separation, forget_after)| Settings {
             latency: Samples(latency),
+            min_speakers: least.min(max_speakers.unwrap_or(least)),
             max_speakers,
             separation,
             forget_after,
@@ -85,32 +87,65 @@ fn play(
 ) -> Vec<(Vec<Change>, Samples, Millis)> {
     let (mut tracker, mut end, mut calls) =
         (Tracker::new(settings, EMBEDDING_LEN), Samples(0), Vec::new());
-    let mut roster = Roster::default();
+    let (mut roster, mut timeline) = (Roster::default(), Timeline::new(usize::MAX));
+    let (mut flushed, mut may_be_crowded) = (Samples(0), false);
     for step in steps {
+        let first = calls.len();
         match step {
-            Step::Windows { count, classes, each, voices } => {
+            Step::Windows { count, classes, each, voices, channels } => {
+                may_be_crowded |= *channels != 1;
                 for _ in 0..*count {
                     end += settings.hop();
                     let seen = window(end, settings.hop(), classes, *each, voices);
+                    let seen = [1, 2, 4].map(|bit| (channels & bit != 0).then(|| seen.clone()));
                     calls.push((tracker.observe(&seen), end, tracker.labelled()));
                 }
+            }
+            &Step::Flush(more) => {
+                flushed = flushed.max(end + Samples(more));
+                calls.push((tracker.flush(flushed), flushed, tracker.labelled()));
+                assert_eq!(tracker.labelled(), flushed.millis());
             }
             &Step::Silence(hops) => {
                 end += settings.hop() * hops;
                 let parts = if singly { vec![1; hops as usize] } else { vec![hops] };
                 let changes = parts.into_iter().flat_map(|hops| tracker.silence(hops)).collect();
-                calls.push((changes, end, tracker.labelled()));
+                calls.push((changes, end.max(flushed), tracker.labelled()));
             }
             Step::Constrain(constraint) => {
-                calls.push((tracker.constrain(constraint.clone()), end, tracker.labelled()));
+                let merged =
+                    calls.iter().flat_map(|call| &call.0).filter_map(|change| match change {
+                        Change::Merge { from, .. } => Some(*from),
+                        _ => None,
+                    });
+                let merged = BTreeSet::from_iter(merged);
+                let given = |id: &SpeakerId| id.0 <= roster.ids_given && !merged.contains(id);
+                let mut changes = match constraint {
+                    Constraint::Same { from, into }
+                        if from != into && given(from) && given(into) =>
+                    {
+                        merge(&timeline, *from, *into, tracker.labelled())
+                    }
+                    Constraint::Same { .. } => continue,
+                    Constraint::Said { by, .. } if merged.contains(by) => continue,
+                    _ => Vec::new(),
+                };
+                may_be_crowded |= matches!(constraint, Constraint::Said { .. });
+                changes.extend(tracker.constrain(constraint.clone()));
+                calls.push((changes, end.max(flushed), tracker.labelled()));
             }
         }
+        calls[first..].iter().flat_map(|call| &call.0).for_each(|change| timeline.apply(change));
         roster.update(tracker.take_learnt(false));
         assert!(roster.speakers.values().all(|it| it.centroid.iter().all(|x| x.is_finite())));
-        assert!(roster.speakers.len() <= settings.max_speakers.unwrap_or(MAX_SPEAKERS));
+        assert!(
+            may_be_crowded
+                || roster.speakers.len() <= settings.max_speakers.unwrap_or(MAX_SPEAKERS)
+        );
     }
-    let last = end + Samples(tail);
-    let mut changes = tracker.observe(&observation(last, settings.hop(), |_| 1, |_, _| voice(1)));
+    let last = flushed.max(end + Samples(tail));
+    let mut changes =
+        tracker.observe(&[Some(observation(last, settings.hop(), |_| 1, |_, _| voice(1)))]);
     changes.extend(tracker.finish(last));
     calls.push((changes, last, tracker.labelled()));
     calls
@@ -193,7 +228,7 @@ proptest! {
         let (mut before, mut newest, mut merged) = (Millis(0), (Millis(0), false), BTreeSet::new());
         for (call, (changes, end, labelled)) in calls.iter().enumerate() {
             prop_assert!(before <= *labelled && *labelled <= end.millis());
-            let due = *end + settings.hop() - settings.latency;
+            let due = Samples(end.0 / settings.hop().0 * settings.hop().0) + settings.hop() - settings.latency;
             prop_assert!(*labelled >= due.millis(), "a label is late");
             for change in changes {
                 let named = match *change {

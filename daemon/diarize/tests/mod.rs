@@ -1,6 +1,7 @@
 //! The core on made-up network outputs, for what real audio would take too long to show.
 
 mod any_input;
+mod channels;
 mod constraints;
 mod restarts;
 mod speakers;
@@ -70,11 +71,20 @@ fn observation(
     Observation::new(end, &activity, &selections, &Vec::from_iter(embeddings), EMBEDDING_LEN)
 }
 
+/// What clients are told of a user's merge, before the tracker is.
+fn merge(timeline: &Timeline, from: SpeakerId, into: SpeakerId, time: Millis) -> Vec<Change> {
+    let open = timeline.speaking().filter(|&(speaker, _)| speaker == from);
+    let ends = open.map(|(speaker, _)| Change::SpeakerEnd { speaker, time });
+    ends.chain([Change::Merge { from, into }]).collect()
+}
+
 /// A stream in which people take turns, and what a client makes of it.
 struct Talk {
     tracker: Tracker,
     hop: Samples,
     end: Samples,
+    /// The one of two channels that is not silent.
+    channel: Option<usize>,
     /// Where each turn ends, with its slot's class and its voice.
     turns: Vec<(Samples, usize, Vec<f32>)>,
     changes: Vec<Change>,
@@ -94,6 +104,7 @@ impl Talk {
             tracker,
             hop: settings.hop(),
             end: Samples(0),
+            channel: None,
             turns,
             changes,
             timeline,
@@ -126,7 +137,9 @@ impl Talk {
             self.end += self.hop;
             let turn = |sample| &self.turns[self.turns.partition_point(|turn| turn.0.0 <= sample)];
             let seen = observation(self.end, self.hop, |at| turn(at).1, |_, at| turn(at).2.clone());
-            let changes = self.tracker.observe(&seen);
+            let mut windows = vec![None; 1 + usize::from(self.channel.is_some())];
+            windows[self.channel.unwrap_or(0)] = Some(seen);
+            let changes = self.tracker.observe(&windows);
             self.publish(changes);
         }
     }
@@ -150,8 +163,16 @@ impl Talk {
     }
 
     fn constrain(&mut self, constraint: Constraint) {
+        if let Constraint::Same { from, into } = constraint {
+            self.publish(merge(&self.timeline, from, into, self.tracker.labelled()));
+        }
         let changes = self.tracker.constrain(constraint);
         self.publish(changes);
+    }
+
+    fn correct(&mut self, seconds: std::ops::Range<u64>, from: Option<SpeakerId>, by: u32) {
+        let during = Millis(1_000 * seconds.start)..Millis(1_000 * seconds.end);
+        self.constrain(Constraint::Said { during, from, by: SpeakerId(by) });
     }
 
     fn name(&mut self, id: u32, name: &str) {

@@ -4,7 +4,7 @@ use super::*;
 
 impl Talk {
     /// Goes on from what was stored, at the time where the labels end.
-    fn restart(&mut self) {
+    pub(super) fn restart(&mut self) {
         let labelled = self.tracker.labelled();
         let stored = self.history.values().map(|segment| {
             Segment::from_bytes(

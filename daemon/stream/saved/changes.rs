@@ -109,7 +109,7 @@ impl Stream {
             ids_given: ledger.roster.ids_given,
             names: ledger.names.clone(),
             recognised: ledger.recognised.clone(),
-            apart: ledger.roster.apart.clone(),
+            corrected: ledger.roster.corrected.clone(),
             speaking: ledger.timeline.speaking().map(|(speaker, _)| speaker).collect(),
             end: ledger.end,
             active_at: epoch + ledger.ended_at.unwrap_or(now),

@@ -26,7 +26,7 @@ pub use self::changes::seconds_since_1970;
 pub(super) use self::{changes::Unsaved, saver::Saver};
 use super::Source;
 use crate::{
-    diarize::{Millis, Segment, Speaker, SpeakerId, Turn},
+    diarize::{Corrected, Millis, Segment, Speaker, SpeakerId, Turn},
     protocol::{EndReason, Name, Options, StreamId},
 };
 
@@ -47,9 +47,8 @@ struct Head {
     /// Those whose name is a remembered voice's.
     #[serde(default)]
     recognised: BTreeSet<SpeakerId>,
-    /// Pairs that are known to be two people.
     #[serde(default)]
-    apart: BTreeSet<(SpeakerId, SpeakerId)>,
+    corrected: Corrected,
     /// Whose turns are open.
     #[serde(default)]
     speaking: Vec<SpeakerId>,

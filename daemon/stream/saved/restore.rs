@@ -94,7 +94,7 @@ fn wall_time(seconds: f64) -> Option<SystemTime> {
 fn ledger(Record { head, speakers, turns, history, .. }: Record, limits: &Limits) -> Ledger {
     let mut ledger = Ledger::new(head.options, limits);
     ledger.timeline = Timeline::restore(turns, head.kept_from, limits.turns.get());
-    ledger.roster = Roster { ids_given: head.ids_given, speakers, apart: head.apart };
+    ledger.roster = Roster { ids_given: head.ids_given, speakers, corrected: head.corrected };
     (ledger.history, ledger.recognised) = (history, head.recognised);
     (ledger.seq, ledger.labelled, ledger.names) = (head.seq, head.labelled, head.names);
     (ledger.input.frames, ledger.received_at) = (head.frames, head.received_at.and_then(wall_time));

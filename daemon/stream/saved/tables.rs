@@ -60,6 +60,7 @@ const FORMAT_2: &str = "
     DROP TABLE history;
     DROP TABLE trackers;
     ALTER TABLE speakers ADD COLUMN anchor INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE speakers ADD COLUMN channel INTEGER NOT NULL DEFAULT 0;
     CREATE TABLE histories (
         stream INTEGER PRIMARY KEY REFERENCES streams ON DELETE CASCADE,
         embedder TEXT NOT NULL
@@ -151,8 +152,9 @@ fn write_speakers(
         };
         let (centroid, last_heard) = (database::to_blob(&speaker.centroid), speaker.last_heard);
         db.prepare_cached(
-            "INSERT INTO speakers VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)
-             ON CONFLICT DO UPDATE SET centroid = ?4, pieces = ?5, last_heard = ?6, anchor = ?7",
+            "INSERT INTO speakers VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)
+             ON CONFLICT DO UPDATE SET centroid = ?4, pieces = ?5, last_heard = ?6, anchor = ?7,
+                channel = ?8",
         )?
         .execute(params![
             key,
@@ -161,7 +163,8 @@ fn write_speakers(
             centroid,
             speaker.pieces,
             sql(last_heard),
-            sql(speaker.anchor)
+            sql(speaker.anchor),
+            speaker.channel
         ])?;
     }
     Ok(())
@@ -244,6 +247,7 @@ fn read_one(db: &Connection, key: i64, embedder: Embedder) -> anyhow::Result<Rec
                 pieces: row.get("pieces")?,
                 last_heard: time(row, "last_heard")?,
                 anchor: time(row, "anchor")?,
+                channel: row.get("channel")?,
             };
             Ok((SpeakerId(row.get("speaker")?), speaker))
         })?

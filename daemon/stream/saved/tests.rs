@@ -43,8 +43,13 @@ fn hop(
         _ if speaks => Change::SpeakerEnd { speaker, time },
         _ => Change::SpeakerStart { speaker, time },
     };
-    let known =
-        Speaker { centroid: vec![back as f32; 4], pieces: 1, last_heard: time, anchor: start };
+    let known = Speaker {
+        centroid: vec![back as f32; 4],
+        pieces: 1,
+        last_heard: time,
+        anchor: start,
+        channel: 0,
+    };
     let known = (!matches!(change, Change::Merge { .. })).then_some(known);
     // A new segment or a relabelled one, of the last second.
     let (block, history_from) = (Millis(start.0 / 100 * 100), time - Millis(1_000));
