@@ -81,17 +81,8 @@ impl Downmix {
         samples.chunks_exact(self.channels()).map(move |frame| self.frame(frame, &value))
     }
 
-    /// How many samples were NaN, infinite or far out of range since the last call.
-    pub fn take_invalid(&mut self) -> usize {
-        std::mem::take(&mut self.invalid)
-    }
-
     fn frame<T: Copy>(&mut self, frame: &[T], value: impl Fn(T) -> f32) -> f32 {
-        let mut sound = |sample| {
-            let sample = Some(value(sample)).filter(|sample| sample.abs() <= LOUDEST);
-            self.invalid += usize::from(sample.is_none());
-            sample.unwrap_or(0.0)
-        };
+        let mut sound = |sample| sound(value(sample), &mut self.invalid);
         if let &[mono] = frame {
             return sound(mono);
         }
@@ -152,6 +143,32 @@ impl Downmix {
             channel.target = if opposes(channel) { DUCKED / count as f32 } else { 1.0 };
         }
     }
+}
+
+/// Appends interleaved frames to `out`, mixed if there is a `downmix`. Returns how many samples were
+/// not sound.
+pub fn append<T: Copy>(
+    samples: &[T],
+    value: impl Fn(T) -> f32,
+    downmix: Option<&mut Downmix>,
+    out: &mut Vec<f32>,
+) -> usize {
+    let mut invalid = 0;
+    match downmix {
+        Some(downmix) => {
+            out.extend(downmix.mix(samples, value));
+            invalid = std::mem::take(&mut downmix.invalid);
+        }
+        None => out.extend(samples.iter().map(|&sample| sound(value(sample), &mut invalid))),
+    }
+    invalid
+}
+
+/// The sample, unless it is NaN, infinite or far out of range: then it is counted, and is zero.
+fn sound(sample: f32, invalid: &mut usize) -> f32 {
+    let is_sound = sample.abs() <= LOUDEST;
+    *invalid += usize::from(!is_sound);
+    if is_sound { sample } else { 0.0 }
 }
 
 fn energy(block: &[f32; BLOCK]) -> f32 {

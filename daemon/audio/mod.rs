@@ -1,10 +1,11 @@
-//! Turns sockets, files and sound devices into 16 kHz mono samples.
+//! Turns sockets, files and sound devices into 16 kHz samples.
 //!
-//! Each source gives mono at its own rate ([`PcmDecoder`], [`Recording`]), and one [`Resampler`]
-//! takes it from there.
+//! Each source gives a mix or interleaved frames at its own rate ([`PcmDecoder`], [`Recording`]),
+//! and one [`Resampler`] takes it from there. [`Crosstalk`] parts the channels.
 
 pub mod capture;
 mod container;
+mod crosstalk;
 mod downmix;
 mod level;
 mod noise;
@@ -14,6 +15,7 @@ mod recording;
 mod resample;
 
 pub use container::{CONTAINER_BYTES, container};
+pub use crosstalk::Crosstalk;
 pub use level::LevelControl;
 pub use noise::NoiseWatch;
 pub use pace::PaceWatch;

@@ -1,15 +1,15 @@
-//! Raw samples as a socket carries them: bytes cut anywhere in, mono out.
+//! Raw samples as a socket carries them: bytes cut anywhere in, frames out.
 
 use std::fmt;
 use std::ops::RangeInclusive;
 
 use serde::{Deserialize, Serialize};
 
-use super::downmix::Downmix;
+use super::downmix::{Downmix, append};
 
 /// From telephone to studio, in hertz.
 pub(super) const SAMPLE_RATES: RangeInclusive<u32> = 8_000..=192_000;
-const CHANNELS: RangeInclusive<u16> = 1..=8;
+pub(super) const CHANNELS: RangeInclusive<u16> = 1..=8;
 
 /// How one sample is written.
 #[derive(
@@ -94,57 +94,62 @@ impl Format {
     }
 }
 
-/// Decodes raw samples and mixes their channels.
+/// Decodes raw samples.
 #[derive(Debug)]
 pub struct PcmDecoder {
     format: Format,
     /// The start of a frame whose rest has not come.
     partial: Vec<u8>,
-    downmix: Downmix,
+    downmix: Option<Downmix>,
 }
 
 impl PcmDecoder {
-    /// A decoder at the start of a frame.
+    /// A decoder that mixes each frame to one sample.
     pub fn new(format: Format) -> Self {
         let downmix = Downmix::new(format.channels.into(), format.sample_rate);
-        Self { format, partial: Vec::new(), downmix }
+        Self { downmix: Some(downmix), ..Self::unmixed(format) }
     }
 
-    /// Appends a sample to `mono` for each frame that `bytes` completes. Returns how many samples
-    /// were NaN, infinite or far out of range; those count as zero.
-    pub fn push(&mut self, mut bytes: &[u8], mono: &mut Vec<f32>) -> usize {
-        let frame = self.format.frame_bytes();
+    /// A decoder that gives whole frames, interleaved.
+    pub fn unmixed(format: Format) -> Self {
+        Self { format, partial: Vec::new(), downmix: None }
+    }
+
+    /// Appends to `out` each frame that `bytes` completes. Returns how many samples were NaN,
+    /// infinite or far out of range; those count as zero.
+    pub fn push(&mut self, mut bytes: &[u8], out: &mut Vec<f32>) -> usize {
+        let (frame, mut invalid) = (self.format.frame_bytes(), 0);
         if !self.partial.is_empty() {
             let (rest, later) = bytes.split_at(bytes.len().min(frame - self.partial.len()));
             self.partial.extend_from_slice(rest);
             if self.partial.len() < frame {
                 return 0;
             }
-            decode(self.format.encoding, &self.partial, &mut self.downmix, mono);
-            self.partial.clear();
+            let completed = std::mem::take(&mut self.partial);
+            invalid = self.decode(&completed, out);
             bytes = later;
         }
         let (whole, partial) = bytes.split_at(bytes.len() - bytes.len() % frame);
         self.partial.extend_from_slice(partial);
-        decode(self.format.encoding, whole, &mut self.downmix, mono);
-        self.downmix.take_invalid()
+        invalid + self.decode(whole, out)
     }
 
     /// Forgets an unfinished frame, as when its socket has gone.
     pub fn drop_partial(&mut self) {
         self.partial.clear();
     }
-}
 
-fn decode(encoding: Encoding, frames: &[u8], downmix: &mut Downmix, mono: &mut Vec<f32>) {
-    let scale = |sample: i16| f32::from(sample) / 32_768.0;
-    match encoding {
-        Encoding::S16le => {
-            mono.extend(downmix.mix(frames.as_chunks().0, |s| scale(i16::from_le_bytes(s))))
+    fn decode(&mut self, frames: &[u8], out: &mut Vec<f32>) -> usize {
+        let scale = |sample: i16| f32::from(sample) / 32_768.0;
+        let downmix = self.downmix.as_mut();
+        match self.format.encoding {
+            Encoding::S16le => {
+                append(frames.as_chunks().0, |s| scale(i16::from_le_bytes(s)), downmix, out)
+            }
+            Encoding::F32le => append(frames.as_chunks().0, f32::from_le_bytes, downmix, out),
+            Encoding::Mulaw => append(frames, |code| scale(mulaw(code)), downmix, out),
+            Encoding::Alaw => append(frames, |code| scale(alaw(code)), downmix, out),
         }
-        Encoding::F32le => mono.extend(downmix.mix(frames.as_chunks().0, f32::from_le_bytes)),
-        Encoding::Mulaw => mono.extend(downmix.mix(frames, |code| scale(mulaw(code)))),
-        Encoding::Alaw => mono.extend(downmix.mix(frames, |code| scale(alaw(code)))),
     }
 }
 
@@ -203,6 +208,16 @@ mod tests {
         let invalid = decoder(Encoding::F32le, 2)
             .push(samples.map(f32::to_le_bytes).as_flattened(), &mut mono);
         assert_eq!((invalid, mono), (3, vec![0.25, 0.0, 1.0]));
+    }
+
+    #[test]
+    fn unmixed_frames_come_whole_and_in_order() {
+        let bytes = [0.1, f32::NAN, 0.3, 0.4, 0.5, 0.6, 0.7].map(f32::to_le_bytes);
+        let format = Format::new(Encoding::F32le, 16_000, 3).unwrap();
+        let (mut decoder, mut out) = (PcmDecoder::unmixed(format), Vec::new());
+        let parts = bytes.as_flattened().chunks(5);
+        let invalid: usize = parts.map(|part| decoder.push(part, &mut out)).sum();
+        assert_eq!((invalid, out), (1, vec![0.1, 0.0, 0.3, 0.4, 0.5, 0.6]));
     }
 
     #[test]

@@ -1,4 +1,4 @@
-//! Converts mono audio to 16 kHz on an exact clock: sample `n` of the output is at `n / 16000`
+//! Converts audio to 16 kHz on an exact clock: sample `n` of the output is at `n / 16000`
 //! seconds of the input, however the input was cut and however long it has run.
 
 use rubato::audioadapter_buffers::direct::InterleavedSlice;
@@ -25,6 +25,7 @@ pub struct Resampler {
 struct Filter {
     inner: Box<dyn rubato::Resampler<f32>>,
     rate: u32,
+    channels: usize,
     /// A count of input samples that gives a whole count of output samples and leaves the filter
     /// in the same phase.
     period: u64,
@@ -38,26 +39,31 @@ struct Filter {
 }
 
 impl Resampler {
-    /// A converter from `rate`, which must not be zero.
+    /// A converter of mono from `rate`, which must not be zero.
     pub fn new(rate: u32) -> Self {
-        Self { filter: (rate != SAMPLE_RATE).then(|| Filter::new(rate)) }
+        Self::interleaved(rate, 1)
+    }
+
+    /// A converter of whole frames of this many channels.
+    pub fn interleaved(rate: u32, channels: u16) -> Self {
+        Self { filter: (rate != SAMPLE_RATE).then(|| Filter::new(rate, channels.into())) }
     }
 
     /// Appends to `out` all that can be computed, which trails the input by about 30 ms.
-    pub fn push(&mut self, mono: &[f32], out: &mut Vec<f32>) {
+    pub fn push(&mut self, samples: &[f32], out: &mut Vec<f32>) {
         match &mut self.filter {
-            Some(filter) => filter.push(mono, out),
-            None => out.extend_from_slice(mono),
+            Some(filter) => filter.push(samples, out),
+            None => out.extend_from_slice(samples),
         }
     }
 
-    /// As pushing `frames` zeros, at a bounded cost: the output is what this appends to `out`,
-    /// followed by the returned count of zeros.
+    /// As pushing `frames` frames of zeros, at a bounded cost: the output is what this appends to `out`,
+    /// followed by the returned count of such frames.
     pub fn skip(&mut self, frames: u64, out: &mut Vec<f32>) -> u64 {
         let Some(filter) = &mut self.filter else { return frames };
         let drain = BLOCKS_TO_DRAIN * filter.inner.input_frames_next() as u64;
         let jumped = frames.saturating_sub(drain) / filter.period * filter.period;
-        filter.push(&vec![0.0; (frames - jumped) as usize], out);
+        filter.push(&vec![0.0; (frames - jumped) as usize * filter.channels], out);
         let zeros = filter.output_for(jumped);
         filter.taken += jumped;
         filter.given += zeros;
@@ -67,36 +73,45 @@ impl Resampler {
     /// Appends the rest, so that the output lasts as long as the input did, and starts afresh.
     pub fn finish(&mut self, out: &mut Vec<f32>) {
         let Some(filter) = &mut self.filter else { return };
-        let end = out.len() + filter.output_for(filter.taken).saturating_sub(filter.given) as usize;
-        let zeros = vec![0.0; filter.inner.input_frames_next()];
+        let owed = filter.output_for(filter.taken).saturating_sub(filter.given) as usize;
+        let end = out.len() + owed * filter.channels;
+        let zeros = vec![0.0; filter.inner.input_frames_next() * filter.channels];
         while out.len() < end {
             filter.push(&zeros, out);
         }
         out.truncate(end);
-        *filter = Filter::new(filter.rate);
+        *filter = Filter::new(filter.rate, filter.channels);
     }
 }
 
 impl Filter {
-    fn new(rate: u32) -> Self {
+    fn new(rate: u32, channels: usize) -> Self {
         let (from, to) = (rate as usize, SAMPLE_RATE as usize);
         let block = from.div_ceil(BLOCKS_A_SECOND);
         let usual = (1..=LONGEST_FFT_BLOCK).any(|samples| (samples * from).is_multiple_of(to));
         let (inner, period): (Box<dyn rubato::Resampler<f32>>, _) = if usual {
-            let fft = Fft::new(from, to, block, 1, FixedSync::Both).expect("the rate is not zero");
+            let fft =
+                Fft::new(from, to, block, channels, FixedSync::Both).expect("the rate is not zero");
             let period = fft.fft_size_in();
             (Box::new(fft), period)
         } else {
             let taps = SincInterpolationParameters::new(SINC_TAPS, WindowFunction::BlackmanHarris2);
-            let sinc =
-                Async::new_sinc(to as f64 / from as f64, 1.0, &taps, block, 1, FixedAsync::Input);
+            let sinc = Async::new_sinc(
+                to as f64 / from as f64,
+                1.0,
+                &taps,
+                block,
+                channels,
+                FixedAsync::Input,
+            );
             (Box::new(sinc.expect("the rate is not zero")), from)
         };
         Self {
             rate,
+            channels,
             period: period as u64,
-            input: Vec::with_capacity(inner.input_frames_max()),
-            output: vec![0.0; inner.output_frames_max()],
+            input: Vec::with_capacity(inner.input_frames_max() * channels),
+            output: vec![0.0; inner.output_frames_max() * channels],
             delay: inner.output_delay(),
             taken: 0,
             given: 0,
@@ -108,16 +123,19 @@ impl Filter {
         (u128::from(frames) * u128::from(SAMPLE_RATE) / u128::from(self.rate)) as u64
     }
 
-    fn push(&mut self, mut mono: &[f32], out: &mut Vec<f32>) {
-        self.taken += mono.len() as u64;
-        let block = self.inner.input_frames_next();
-        while let Some((rest, later)) = mono.split_at_checked(block - self.input.len()) {
+    fn push(&mut self, mut samples: &[f32], out: &mut Vec<f32>) {
+        let (block, channels) = (self.inner.input_frames_next(), self.channels);
+        self.taken += (samples.len() / channels) as u64;
+        while let Some((rest, later)) =
+            samples.split_at_checked(block * channels - self.input.len())
+        {
             self.input.extend_from_slice(rest);
-            mono = later;
-            let room = self.output.len();
-            let input = InterleavedSlice::new(&self.input[..], 1, block).expect("a whole block");
-            let mut output =
-                InterleavedSlice::new_mut(&mut self.output[..], 1, room).expect("its own length");
+            samples = later;
+            let room = self.output.len() / channels;
+            let input =
+                InterleavedSlice::new(&self.input[..], channels, block).expect("a whole block");
+            let mut output = InterleavedSlice::new_mut(&mut self.output[..], channels, room)
+                .expect("its own length");
             let (_, made) = self
                 .inner
                 .process_into_buffer(&input, &mut output, None)
@@ -126,9 +144,9 @@ impl Filter {
             let dropped = self.delay.min(made);
             self.delay -= dropped;
             self.given += (made - dropped) as u64;
-            out.extend_from_slice(&self.output[dropped..made]);
+            out.extend_from_slice(&self.output[dropped * channels..made * channels]);
         }
-        self.input.extend_from_slice(mono);
+        self.input.extend_from_slice(samples);
     }
 }
 
@@ -206,6 +224,28 @@ mod tests {
                 resampler.finish(&mut out);
                 let rounding = if [11_024, 44_101].contains(&rate) { 1e-4 } else { 0.0 };
                 assert!(largest_difference(&out, &pushed) <= rounding, "{rate} Hz, {gap} frames");
+            }
+        }
+    }
+
+    #[test]
+    fn each_of_several_channels_is_converted_as_if_alone() {
+        for rate in [8_000, 16_000, 44_100, 44_101] {
+            let tones = [300.0, 700.0].map(|hertz| tone(hertz, rate, rate / 7));
+            let with_a_skip = |channels: u16, samples: &[f32]| {
+                let (mut resampler, mut out) = (Resampler::interleaved(rate, channels), Vec::new());
+                resampler.push(samples, &mut out);
+                let zeros = resampler.skip(u64::from(rate) * 3, &mut out);
+                out.resize(out.len() + zeros as usize * usize::from(channels), 0.0);
+                resampler.push(samples, &mut out);
+                resampler.finish(&mut out);
+                out
+            };
+            let both = Vec::from_iter(tones[0].iter().zip(&tones[1]).flat_map(|(&a, &b)| [a, b]));
+            let both = with_a_skip(2, &both);
+            for (channel, tone) in tones.iter().enumerate() {
+                let own = Vec::from_iter(both[channel..].iter().step_by(2).copied());
+                assert!(largest_difference(&own, &with_a_skip(1, tone)) < 1e-4, "{rate} Hz");
             }
         }
     }

@@ -14,24 +14,36 @@ use crate::{
 pub struct Playback {
     /// The file's name, made fit to be a stream's id.
     pub name: StreamId,
+    /// How many are interleaved.
+    #[allow(dead_code)]
+    pub channels: u16,
     seconds: Option<f64>,
     chunks: mpsc::Receiver<anyhow::Result<Vec<f32>>>,
 }
 
 impl Playback {
-    /// `-` is standard input.
+    /// Mixes the channels. `-` is standard input.
     pub fn open(path: &Path) -> anyhow::Result<Self> {
-        let recording = Recording::open(path)?;
+        Ok(Self::play(Recording::open(path)?, path))
+    }
+
+    /// Keeps the channels apart.
+    #[allow(dead_code)]
+    pub fn unmixed(path: &Path) -> anyhow::Result<Self> {
+        Ok(Self::play(Recording::open(path)?.unmixed()?, path))
+    }
+
+    fn play(recording: Recording, path: &Path) -> Self {
         let stem = path.file_stem().unwrap_or_default().to_string_lossy();
         let name = StreamId::like(if stem == "-" { "stdin" } else { &stem });
-        let seconds = recording.seconds();
+        let (channels, seconds) = (recording.channels(), recording.seconds());
         let (decoded, chunks) = mpsc::channel(32);
         thread::spawn(move || {
             if let Err(error) = decode(recording, &decoded) {
                 let _ = decoded.blocking_send(Err(error));
             }
         });
-        Ok(Self { name, seconds, chunks })
+        Self { name, channels, seconds, chunks }
     }
 
     /// The next samples, or `None` at the end. Nothing is lost if the wait is cancelled.
@@ -57,7 +69,7 @@ fn decode(
     mut recording: Recording,
     decoded: &mpsc::Sender<anyhow::Result<Vec<f32>>>,
 ) -> anyhow::Result<()> {
-    let mut resampler = Resampler::new(recording.sample_rate());
+    let mut resampler = Resampler::interleaved(recording.sample_rate(), recording.channels());
     let mut chunk = Vec::new();
     while let Some(samples) = recording.read()? {
         resampler.push(samples, &mut chunk);

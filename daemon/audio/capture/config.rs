@@ -62,10 +62,15 @@ impl Default for Config {
 }
 
 impl Config {
+    /// The interleaved channels of its audio.
+    pub fn channels(&self) -> u16 {
+        if self.multichannel { self.devices.len() as u16 } else { 1 }
+    }
+
     /// The options of its stream.
     pub fn requested(&self) -> Requested {
         Requested {
-            channels: self.multichannel.then_some(self.devices.len() as u16),
+            channels: Some(self.channels()),
             multichannel: self.multichannel,
             channel_names: self.channel_names.clone(),
             latency: self.latency,

@@ -1,5 +1,5 @@
-//! Lays several devices' audio on one clock and adds it up. Pure: times are passed in, as samples
-//! at 16 kHz since the capture began.
+//! Lays several devices' audio on one clock, as one mix or a channel each. Pure: times are passed
+//! in, as samples at 16 kHz since the capture began.
 //!
 //! Each device has its own crystal, which is off by up to a second in three hours, and its blocks
 //! come late by varying amounts but never early. So the block that came soonest in the last second
@@ -46,17 +46,24 @@ pub struct Mixer {
     lanes: Vec<Lane>,
     /// Everything before this has been given out.
     given: u64,
-    /// The sum from `given` on.
+    /// One, or as many as there are lanes.
+    channels: usize,
+    /// The interleaved frames from `given` on.
     sum: VecDeque<f32>,
 }
 
 impl Mixer {
-    pub fn new(lanes: usize) -> Self {
-        Self { lanes: vec![Lane::default(); lanes], given: 0, sum: VecDeque::new() }
+    pub fn new(lanes: usize, channels: usize) -> Self {
+        Self { lanes: vec![Lane::default(); lanes], channels, given: 0, sum: VecDeque::new() }
     }
 
     pub fn lanes(&self) -> &[Lane] {
         &self.lanes
+    }
+
+    /// The frames that have been begun and not given out.
+    fn held(&self) -> u64 {
+        (self.sum.len() / self.channels) as u64
     }
 
     /// Adds a block that came at time `at`. If it follows a loss, its place is taken from `at`.
@@ -70,7 +77,7 @@ impl Mixer {
     ) {
         let length = samples.len() as u64;
         let start = at.saturating_sub(length);
-        if start > self.given + self.sum.len() as u64 + PATIENCE {
+        if start > self.given + self.held() + PATIENCE {
             self.give(start, out);
         }
         let lane = &mut self.lanes[index];
@@ -84,9 +91,9 @@ impl Mixer {
         for &sample in samples {
             for _ in 0..lane.copies() {
                 if let Some(offset) = lane.position.checked_sub(self.given) {
-                    let offset = offset as usize;
-                    self.sum.resize(self.sum.len().max(offset + 1), 0.0);
-                    self.sum[offset] += sample;
+                    let frame = offset as usize * self.channels;
+                    self.sum.resize(self.sum.len().max(frame + self.channels), 0.0);
+                    self.sum[frame + index % self.channels] += sample;
                 }
                 lane.position += 1;
             }
@@ -104,8 +111,9 @@ impl Mixer {
         let awaited =
             self.lanes.iter().filter(|lane| lane.heard.is_some()).map(|lane| lane.position);
         let due = awaited.min().unwrap_or(overdue).saturating_sub(self.given);
-        let audio: Vec<f32> = self.sum.drain(..due.min(self.sum.len() as u64) as usize).collect();
-        let gap = due - audio.len() as u64;
+        let frames = due.min(self.held());
+        let audio: Vec<f32> = self.sum.drain(..frames as usize * self.channels).collect();
+        let gap = due - frames;
         self.given += due;
         out.extend((!audio.is_empty()).then_some(Captured::Audio(audio)));
         out.extend((gap > 0).then_some(Captured::Gap(gap)));
@@ -202,7 +210,7 @@ mod tests {
         }
         blocks.sort_unstable();
         let (mut mixer, mut time, mut errors) =
-            (Mixer::new(devices.len()), 0, vec![Vec::new(); devices.len()]);
+            (Mixer::new(devices.len(), 1), 0, vec![Vec::new(); devices.len()]);
         for (at, _, lane, click, after_loss) in blocks {
             let (mut samples, mut out) = ([0.0; BLOCK as usize], Vec::new());
             if click < BLOCK {
@@ -291,8 +299,17 @@ mod tests {
     }
 
     #[test]
+    fn devices_that_are_not_mixed_share_the_clock() {
+        let (mut mixer, mut out) = (Mixer::new(3, 3), Vec::new());
+        mixer.add(2, &[0.5; 3], 3, false, &mut out);
+        mixer.add(0, &[0.25; 2], 3, false, &mut out);
+        mixer.give(3, &mut out);
+        assert_eq!(out, [Captured::Audio(vec![0.0, 0.0, 0.5, 0.25, 0.0, 0.5, 0.25, 0.0, 0.5])]);
+    }
+
+    #[test]
     fn a_device_that_races_ahead_is_held_to_the_clock() {
-        let (mut mixer, mut out) = (Mixer::new(1), Vec::new());
+        let (mut mixer, mut out) = (Mixer::new(1, 1), Vec::new());
         (1..=6_000).for_each(|block| {
             mixer.add(0, &[0.1; BLOCK as usize], block * BLOCK / 100, false, &mut out)
         });

@@ -40,9 +40,9 @@ const NOT_BUILT: &str =
 /// What a capture gives, in order.
 #[derive(Debug, PartialEq)]
 pub enum Captured {
-    /// The next samples, mixed.
+    /// The next frames, each of [`Config::channels`] samples.
     Audio(Vec<f32>),
-    /// This many samples, in which no device gave anything.
+    /// This many frames, in which no device gave anything.
     Gap(u64),
     /// How each device is doing; twice a second.
     Status(Vec<Input>),

@@ -34,7 +34,7 @@ pub fn start(config: &Config) -> Result<Receiver<Captured>> {
     });
     let sources = sources.collect::<Result<Vec<_>>>()?;
     let (sender, receiver) = mpsc::channel(QUEUED_MESSAGES);
-    let outlet = Outlet { sender, unsent: 0, overflows: 0, overflowed: 0 };
+    let outlet = Outlet::new(sender, config.channels().into());
     std::thread::Builder::new().name("capture-pump".into()).spawn(move || pump(sources, outlet))?;
     Ok(receiver)
 }
@@ -48,7 +48,7 @@ struct Source {
 }
 
 fn pump(mut sources: Vec<Source>, mut outlet: Outlet) {
-    let mut mixer = Mixer::new(sources.len());
+    let mut mixer = Mixer::new(sources.len(), outlet.channels);
     let mut clock = Clock::new(Instant::now(), SystemTime::now());
     let (mut samples, mut out, mut last_status) = (Vec::new(), Vec::new(), Instant::now());
     while !outlet.sender.is_closed() {
@@ -101,13 +101,18 @@ fn status(sources: &mut [Source], mixer: &Mixer, outlet: &Outlet) -> Vec<Input> 
 /// The way to the receiver. Devices cannot wait, so audio that it has no room for becomes a gap.
 struct Outlet {
     sender: Sender<Captured>,
-    /// Samples to send as a gap once there is room.
+    channels: usize,
+    /// Frames to send as a gap once there is room.
     unsent: u64,
     overflows: u64,
     overflowed: u64,
 }
 
 impl Outlet {
+    fn new(sender: Sender<Captured>, channels: usize) -> Self {
+        Self { sender, channels, unsent: 0, overflows: 0, overflowed: 0 }
+    }
+
     fn send(&mut self, captured: Captured) {
         if self.unsent > 0 && self.sender.capacity() > QUEUED_MESSAGES / 2 {
             let _ = self.sender.try_send(Captured::Gap(std::mem::take(&mut self.unsent)));
@@ -117,7 +122,7 @@ impl Outlet {
             return;
         }
         let samples = match captured {
-            Captured::Audio(audio) => audio.len() as u64,
+            Captured::Audio(audio) => (audio.len() / self.channels) as u64,
             Captured::Gap(samples) => samples,
             Captured::Status(_) => return,
         };
@@ -168,8 +173,8 @@ mod tests {
     #[test]
     fn a_receiver_that_stalls_gets_one_gap_and_a_true_clock() {
         let (sender, mut receiver) = mpsc::channel(QUEUED_MESSAGES);
-        let mut outlet = Outlet { sender, unsent: 0, overflows: 0, overflowed: 0 };
-        (0..QUEUED_MESSAGES + 7).for_each(|_| outlet.send(Captured::Audio(vec![0.5; 10])));
+        let mut outlet = Outlet::new(sender, 2);
+        (0..QUEUED_MESSAGES + 7).for_each(|_| outlet.send(Captured::Audio(vec![0.5; 20])));
         assert_eq!(std::iter::from_fn(|| receiver.try_recv().ok()).count(), QUEUED_MESSAGES);
         outlet.send(Captured::Audio(vec![1.0]));
         assert_eq!(

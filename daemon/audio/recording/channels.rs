@@ -4,7 +4,10 @@
 //! are what tells the sources apart. They may differ in rate, start and length.
 
 use super::track::Track;
-use crate::audio::{Resampler, SAMPLE_RATE, downmix::Downmix};
+use crate::audio::{
+    Resampler, SAMPLE_RATE,
+    downmix::{Downmix, append},
+};
 
 /// Tracks are stored within seconds of each other. When this many samples wait for one track (32 MB,
 /// or 80 s of 48 kHz stereo), it is taken to be silent.
@@ -31,8 +34,8 @@ impl Mono {
         self.downmix.take_if(|downmix| downmix.channels() != frames.channels);
         let downmix =
             self.downmix.get_or_insert_with(|| Downmix::new(frames.channels, sample_rate));
-        let mono = downmix.mix(&frames.samples, |sample| sample).collect();
-        self.saw_invalid |= downmix.take_invalid() > 0;
+        let mut mono = Vec::new();
+        self.saw_invalid |= append(&frames.samples, |sample| sample, Some(downmix), &mut mono) > 0;
         mono
     }
 }

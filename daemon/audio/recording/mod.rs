@@ -28,7 +28,7 @@ use symphonia::core::io::MediaSource;
 use self::channels::{Channel, Frames, Mono};
 use self::demux::{Demuxer, is_cut_off};
 use self::{track::Track, warnings::Warnings};
-use super::SAMPLE_RATE;
+use super::{SAMPLE_RATE, downmix, pcm::CHANNELS};
 
 /// The remedy for whatever ffmpeg reads and we do not.
 const CONVERT: &str = "Convert it first: ffmpeg -i FILE -vn converted.flac";
@@ -45,6 +45,8 @@ pub struct Recording {
     /// The time of the first sample, on the timestamps' clock.
     origin: Option<f64>,
     mono: Mono,
+    /// How many channels it gives, unless it mixes them.
+    unmixed: Option<u16>,
     given: Vec<f32>,
     /// How far its picture reaches, in seconds. The stated length may be that, and not the sound's.
     picture: f64,
@@ -82,6 +84,7 @@ impl Recording {
             tracks,
             origin: None,
             mono: Mono::default(),
+            unmixed: None,
             given: Vec::new(),
             picture: 0.0,
             ended: false,
@@ -100,6 +103,28 @@ impl Recording {
             track.set_rate(track.coded.decoder.codec_params().sample_rate.unwrap_or(0))?;
         }
         Ok(recording)
+    }
+
+    /// Keeps its channels apart: those of its one sound track or, if it has several, the tracks.
+    pub fn unmixed(mut self) -> Result<Self> {
+        let (count, what) = match &self.tracks[..] {
+            [only] => (only.channels.unwrap_or(1), "channels"),
+            several => (several.len(), "sound tracks"),
+        };
+        self.unmixed = u16::try_from(count).ok().filter(|count| CHANNELS.contains(count));
+        ensure!(
+            self.unmixed.is_some(),
+            "{} has {count} {what}, and multichannel keeps at most {} apart. Leave it off to mix \
+             them, or pick some with ffmpeg",
+            self.warnings.file,
+            CHANNELS.end()
+        );
+        Ok(self)
+    }
+
+    /// The interleaved channels of what [`read`](Self::read) gives.
+    pub fn channels(&self) -> u16 {
+        self.unmixed.unwrap_or(1)
     }
 
     /// The rate of what [`read`](Self::read) gives.
@@ -121,18 +146,37 @@ impl Recording {
         &self.warnings.given
     }
 
-    /// The next stretch of mono samples, never empty, or `None` at the end.
+    /// The next stretch of frames, never empty, or `None` at the end.
     pub fn read(&mut self) -> Result<Option<&[f32]>> {
-        let frames = self.frames().with_context(|| {
+        let given = self.frames().and_then(|frames| frames.map(|it| self.shaped(it)).transpose());
+        let given = given.with_context(|| {
             format!("cannot read {} past {:.1} s", self.warnings.file, self.position())
         })?;
-        let Some(frames) = frames else { return Ok(None) };
-        self.given = self.mono.mix(&frames, self.sample_rate());
+        let Some(given) = given else { return Ok(None) };
+        self.given = given;
         let mixes = self.channels.iter_mut().map(|it| &mut it.mono).chain([&mut self.mono]);
         if mixes.fold(false, |any, mono| any | std::mem::take(&mut mono.saw_invalid)) {
             self.warn("samples that are NaN, infinite or far out of range are read as zero");
         }
         Ok(Some(&self.given))
+    }
+
+    /// The frames with as many channels as it gives.
+    fn shaped(&mut self, frames: Frames) -> Result<Vec<f32>> {
+        let Some(channels) = self.unmixed.map(usize::from) else {
+            return Ok(self.mono.mix(&frames, self.sample_rate()));
+        };
+        if frames.samples.iter().all(|&sample| sample == 0.0) {
+            return Ok(vec![0.0; frames.samples.len() / frames.channels * channels]);
+        }
+        ensure!(
+            frames.channels == channels,
+            "its number of channels changes from {channels} to {}. {CONVERT}",
+            frames.channels
+        );
+        let mut samples = Vec::new();
+        self.mono.saw_invalid |= downmix::append(&frames.samples, |it| it, None, &mut samples) > 0;
+        Ok(samples)
     }
 
     /// The next stretch with its channels apart.

@@ -196,6 +196,33 @@ fn a_track_that_ends_early_or_begins_late_does_not_hold_up_the_others() {
 }
 
 #[test]
+fn unmixed_channels_and_tracks_keep_their_order() {
+    let unmixed = |file: Vec<u8>| Recording::from_bytes(file)?.unmixed();
+    let with_a_pause = "-af aselect=not(between(t\\,2\\,4)),pan=3c|c1=c0 -c:a flac -frame_size 512";
+    for (options, name) in [
+        ("-af pan=3c|c1=c0", "a.wav"),
+        (with_a_pause, "a.mka"),
+        ("-f lavfi -i anullsrc=r=48000:d=3 -map 1 -map 0 -map 1 -c:a flac", "a.mka"),
+    ] {
+        let (mut recording, mut samples) = (unmixed(made(options, name)).unwrap(), Vec::new());
+        while let Some(more) = recording.read().unwrap() {
+            samples.extend_from_slice(more);
+        }
+        let first_loud = |channel| samples[channel..].iter().step_by(3).position(|x| *x > 0.2);
+        let tenths = [0, 1, 2].map(|channel| first_loud(channel).map(|at| (at + 800) / 1_600));
+        assert_eq!((recording.channels(), tenths), (3, [None, Some(70), None]), "{options}");
+    }
+    for (file, expected) in [
+        (made("-af pan=hexadecagonal|c0=c0", "a.wav"), "16 channels, and multichannel keeps at most 8"),
+        (made(&("-map 0 ".repeat(9) + "-t 1 -c:a flac"), "a.mka"), "9 sound tracks"),
+        ([made("", "a.ogg"), made("-ac 2", "a.ogg")].concat(), "channels changes from 1 to 2"),
+    ] {
+        let cause = cause(unmixed(file).and_then(listen));
+        assert!(cause.contains(expected), "{cause}");
+    }
+}
+
+#[test]
 fn channels_or_tracks_of_opposite_polarity_are_heard() {
     for (options, name) in [
         ("-af volume=2,pan=stereo|c0=c0|c1=-1*c0", "a.wav"),

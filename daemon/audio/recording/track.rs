@@ -22,6 +22,8 @@ pub struct Track {
     pub coded: Coded,
     /// Unknown until a packet has been decoded: the decoder knows better than the container does.
     pub sample_rate: Option<u32>,
+    /// Of the first packet that was decoded.
+    pub channels: Option<usize>,
     /// Seconds of the recording that have been decoded or found missing.
     pub position: f64,
     /// The samples in `decoded`.
@@ -41,6 +43,7 @@ impl Track {
         Self {
             coded,
             sample_rate: None,
+            channels: None,
             position: 0.0,
             held: 0,
             offset: None,
@@ -94,6 +97,7 @@ impl Track {
         let mut samples = Vec::new();
         audio.copy_to_vec_interleaved(&mut samples);
         self.set_rate(rate)?;
+        self.channels.get_or_insert(channels);
         self.report_damage(0.0, warnings);
         let unwanted = (unwanted * f64::from(rate)).round() as usize;
         samples.drain(..samples.len().min(unwanted.saturating_mul(channels)));
