@@ -15,7 +15,6 @@ pub struct Playback {
     /// The file's name, made fit to be a stream's id.
     pub name: StreamId,
     /// How many are interleaved.
-    #[allow(dead_code)]
     pub channels: u16,
     seconds: Option<f64>,
     chunks: mpsc::Receiver<anyhow::Result<Vec<f32>>>,
@@ -28,7 +27,6 @@ impl Playback {
     }
 
     /// Keeps the channels apart.
-    #[allow(dead_code)]
     pub fn unmixed(path: &Path) -> anyhow::Result<Self> {
         Ok(Self::play(Recording::open(path)?.unmixed()?, path))
     }

@@ -7,11 +7,11 @@ use std::{
     sync::Arc,
 };
 
-use anyhow::{Context, bail};
+use anyhow::{Context, bail, ensure};
 use indicatif::ProgressBar;
 
 use super::{
-    args::{LabelArgs, prefer},
+    args::{KnownArgs, LabelArgs, prefer},
     playback::{Playback, clock},
 };
 use crate::{
@@ -19,7 +19,7 @@ use crate::{
     diarize::{Change, Millis, Timeline, Turn},
     engine::{Device, Engine},
     metrics::Metrics,
-    protocol::{Event, Problem, Requested, rttm},
+    protocol::{Event, Problem, rttm, rttm_named},
     stream::{Request, Streams, Subscription, Turns},
     voices::Voices,
     words::{self, Offset, Transcript},
@@ -38,12 +38,17 @@ pub struct Args {
     /// How to print the result. rttm is for turns; vtt and srt are for --words
     #[arg(long, value_enum, default_value_t)]
     format: Format,
+    /// In RTTM, put the speakers' names in the place of their ids
+    #[arg(long)]
+    rttm_names: bool,
     /// Which labels to print
     #[arg(long, value_enum, default_value_t)]
     labels: Labels,
     /// Where the remembered voices are, whose names it uses
     #[arg(long, env = "DIARIZED_STATE_DIR", value_name = "DIR")]
     state_dir: Option<PathBuf>,
+    #[command(flatten)]
+    known: KnownArgs,
     #[command(flatten)]
     settings: LabelArgs,
 }
@@ -69,6 +74,8 @@ enum Output {
 impl Args {
     /// Reads the words now, so that a mistake in them does not show only after the labelling.
     fn output(&self) -> anyhow::Result<Output> {
+        let is_rttm = matches!(self.format, Format::Rttm);
+        ensure!(is_rttm || !self.rttm_names, "--rttm-names needs --format rttm");
         let (path, format) = match (&self.words, self.format) {
             (None, Format::Text) => return Ok(Output::Text),
             (None, Format::Json) => return Ok(Output::Json),
@@ -97,16 +104,18 @@ enum Labels {
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
     let output = args.output()?;
+    let mut requested = args.known.requested(&args.settings.stream)?;
     let mut config = args.settings.config()?;
     prefer(&mut config.state.directory, args.state_dir);
-    let mut playback = Playback::open(&args.file)?;
+    let open = if requested.multichannel { Playback::unmixed } else { Playback::open };
+    let mut playback = open(&args.file)?;
+    requested.channels = Some(playback.channels);
     let (id, metrics) = (playback.name.clone(), Arc::new(Metrics::default()));
     let engine = Engine::start(Device::open(&config.engine, 1)?, metrics.clone())?;
     let recogniser = Arc::new(Voices::new(&config)).recogniser(engine.device());
     let limits = Limits::in_process(StreamLimit::new(1));
     let streams = Streams::new(engine, config.labels, limits, metrics, recogniser);
-    let (sender, subscription) =
-        streams.attach(Request::new(id.clone(), Requested::default())).await?;
+    let (sender, subscription) = streams.attach(Request::new(id.clone(), requested)).await?;
 
     let bar = playback.progress_bar();
     let feed = async {
@@ -130,6 +139,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let output = match output {
         Output::Text => text(&result),
         Output::Json => serde_json::to_string(&result)? + "\n",
+        Output::Rttm if args.rttm_names => rttm_named(&id, &result.turns, &result.names),
         Output::Rttm => rttm(&id, &result.turns),
         Output::Words(transcript, format) => {
             let last = transcript.span().1;

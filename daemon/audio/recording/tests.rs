@@ -213,7 +213,10 @@ fn unmixed_channels_and_tracks_keep_their_order() {
         assert_eq!((recording.channels(), tenths), (3, [None, Some(70), None]), "{options}");
     }
     for (file, expected) in [
-        (made("-af pan=hexadecagonal|c0=c0", "a.wav"), "16 channels, and multichannel keeps at most 8"),
+        (
+            made("-af pan=hexadecagonal|c0=c0", "a.wav"),
+            "16 channels, and multichannel keeps at most 8",
+        ),
         (made(&("-map 0 ".repeat(9) + "-t 1 -c:a flac"), "a.mka"), "9 sound tracks"),
         ([made("", "a.ogg"), made("-ac 2", "a.ogg")].concat(), "channels changes from 1 to 2"),
     ] {
