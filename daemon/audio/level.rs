@@ -58,11 +58,7 @@ impl LevelControl {
                 self.memory = None;
                 continue;
             }
-            let (mut input, mut output) = self.memory.unwrap_or((frame[0], 0.0));
-            for sample in frame.iter_mut() {
-                (input, output) = (*sample, *sample - input + POLE * output);
-                *sample = output;
-            }
+            let (input, output) = high_pass(frame, self.memory.unwrap_or((frame[0], 0.0)));
             // After a constant the output would decay into denormal numbers, which are slow.
             self.memory = Some((input, if output.abs() < 1e-12 { 0.0 } else { output }));
 
@@ -71,7 +67,9 @@ impl LevelControl {
             // A loud sound takes the gain down at once.
             let from = std::mem::replace(&mut self.gain, gain).min(1.5 * gain);
             let step = (gain - from) / frame.len() as f32;
-            frame.iter_mut().zip(1_u16..).for_each(|(x, at)| *x *= from + step * f32::from(at));
+            if (from, gain) != (1.0, 1.0) {
+                frame.iter_mut().zip(1_u16..).for_each(|(x, at)| *x *= from + step * f32::from(at));
+            }
         }
     }
 
@@ -99,6 +97,32 @@ impl LevelControl {
     }
 }
 
+/// Filters in place. It takes the input and the output before the frame, and returns its last ones.
+///
+/// Each output is the input's rise plus `POLE` times the output before. Three passes sum what the
+/// last `RUN` rises leave in it. Then it waits only for the output `RUN` before, which vectorises.
+fn high_pass(frame: &mut [f32], (before, output): (f32, f32)) -> (f32, f32) {
+    const RUN: usize = 8;
+    type Padded = [f32; RUN + FRAME];
+    let pass = |to: &mut Padded, from: &Padded, delay: usize| {
+        let decay = POLE.powi(delay as i32);
+        (RUN..RUN + FRAME).for_each(|at| to[at] = from[at] + decay * from[at - delay]);
+    };
+    let [rises, sums] = &mut [[0.0; RUN + FRAME]; 2];
+    rises[RUN] = frame[0] - before + POLE * output;
+    for ((rise, now), before) in rises[RUN + 1..].iter_mut().zip(&frame[1..]).zip(&*frame) {
+        *rise = now - before;
+    }
+    pass(sums, rises, 1);
+    pass(rises, sums, 2);
+    pass(sums, rises, 4);
+    (RUN..RUN + FRAME).for_each(|at| sums[at] += POLE.powi(RUN as i32) * sums[at - RUN]);
+    let last = frame.len() - 1;
+    let input = frame[last];
+    frame.copy_from_slice(&sums[RUN..][..=last]);
+    (input, frame[last])
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -120,6 +144,22 @@ mod tests {
         let power = |second: &[f32]| second.iter().map(|x| x * x).sum::<f32>();
         let seconds = before.chunks(16_000).zip(after.chunks(16_000));
         seconds.map(|(before, after)| 10.0 * (power(after) / power(before)).log10()).collect()
+    }
+
+    #[test]
+    fn the_high_pass_equals_its_recurrence_on_frames_of_any_length() {
+        let mut samples = Vec::from_iter(talk(&[(1, -6.0)]).iter().map(|x| x + 0.3));
+        let (mut memory, mut exact) = ((0.0, 0.0), (0.0, 0.0));
+        let mut rest = &mut samples[..];
+        for len in 1..=FRAME {
+            let frame = rest.split_off_mut(..len).unwrap();
+            let inputs = frame.to_vec();
+            memory = high_pass(frame, memory);
+            for (input, &output) in inputs.into_iter().map(f64::from).zip(&*frame) {
+                exact = (input, input - exact.0 + f64::from(POLE) * exact.1);
+                assert!((exact.1 - f64::from(output)).abs() < 2e-6, "{output} is not {exact:?}");
+            }
+        }
     }
 
     #[test]
