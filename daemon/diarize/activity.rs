@@ -1,5 +1,7 @@
 //! Who of a window's three slots speaks when.
 
+use std::f32::consts::{LN_2, LOG2_E};
+
 use kernels::{CLASSES, FRAMES};
 
 /// Local speakers that the segmentation tells apart in one window.
@@ -28,9 +30,8 @@ impl Activity {
     /// Takes one window's `[FRAMES][CLASSES]` log-probabilities.
     pub fn from_log_probs(log_probs: &[f32]) -> Self {
         assert_eq!(log_probs.len(), FRAMES * CLASSES, "log-probabilities of one window");
-        let frames = log_probs.as_chunks::<CLASSES>().0.iter().map(|classes| {
-            // A NaN reads as no chance at all.
-            let classes = classes.map(|log| if log > -12.0 { log.min(0.0).exp() } else { 0.0 });
+        let probs = Vec::from_iter(log_probs.iter().map(|&log| probability(log)));
+        let frames = probs.as_chunks::<CLASSES>().0.iter().map(|&classes| {
             let likeliest = (1..CLASSES)
                 .fold(0, |best, class| if classes[class] > classes[best] { class } else { best });
             let [_, a, b, c, ab, ac, bc] = classes;
@@ -44,5 +45,32 @@ impl Activity {
     pub(super) fn at(&self, sample: usize) -> Frame {
         let index = (sample + FRAME_STEP / 2).saturating_sub(FIRST_CENTRE) / FRAME_STEP;
         self.frames[index.min(FRAMES - 1)]
+    }
+}
+
+/// `exp(log)`, in a form that the compiler vectorises. A NaN reads as no chance at all.
+fn probability(log: f32) -> f32 {
+    /// Adding this leaves the nearest integer, plus the exponent's bias, in a float's low bits.
+    const ROUND: f32 = (3 << 22) as f32 + 127.0;
+    // exp(x) = 2^n exp(r), where |r| <= ln(2) / 2 and Taylor's series converges quickly.
+    let x = if log < 0.0 { log } else { 0.0 };
+    let rounded = x * LOG2_E + ROUND;
+    let r = x - (rounded - ROUND) * LN_2;
+    let factorials = [120.0, 24.0, 6.0, 2.0, 1.0, 1.0];
+    let series = factorials.iter().fold(1.0 / 720.0, |sum, factorial| sum * r + 1.0 / factorial);
+    if log > -12.0 { series * f32::from_bits(rounded.to_bits() << 23) } else { 0.0 }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_probability_is_exact_to_rounding_and_any_score_gives_one() {
+        for log in (0..12_000).map(|step| step as f32 / -1e3) {
+            assert!((probability(log) / log.exp() - 1.0).abs() < 1e-6, "{log}");
+        }
+        let odd = [f32::NAN, f32::NEG_INFINITY, -1e9, 3.0, f32::INFINITY];
+        assert_eq!(odd.map(probability), [0.0, 0.0, 0.0, 1.0, 1.0]);
     }
 }
