@@ -105,6 +105,7 @@ fn read(due: &[Due], mut numbers: &[f32]) -> Option<Kept> {
     for due in due {
         match due {
             Due::Silence(hops) => steps.push(Step::Silence(*hops)),
+            Due::Flush(_) => unreachable!("a recording is never flushed"),
             Due::Hops(hops) => {
                 steps.extend(hops.iter().map(&mut window).collect::<Option<Vec<_>>>()?)
             }

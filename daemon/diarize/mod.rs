@@ -35,6 +35,7 @@ pub use parameters::Parameters;
 pub use segment::Segment;
 pub use selection::{Selection, select_pieces};
 pub use settings::{MAX_SPEAKERS, Settings};
+pub use spans::Spans;
 pub use time::{Millis, SAMPLE_RATE, Samples};
 pub use timeline::Timeline;
 pub use tracker::{LEAD_IN, Tracker};

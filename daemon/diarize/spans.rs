@@ -16,6 +16,10 @@ impl Spans {
         self.spans.len()
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.spans.is_empty()
+    }
+
     /// The sum of their lengths.
     pub fn total(&self) -> Millis {
         self.total

@@ -1,5 +1,5 @@
-//! Cuts a stream's samples into hops, evens out their level, and keeps windows of nothing but zeros
-//! from the networks.
+//! Cuts a stream's samples into hops, evens out their level, and keeps silent windows from the
+//! networks. A stream's channels are cut in lockstep.
 //!
 //! The result depends on the samples alone: not on how they were cut, nor on whether zeros were
 //! sent or skipped.
@@ -8,13 +8,23 @@ use std::{collections::VecDeque, mem};
 
 use kernels::{WINDOW, Window};
 
-use crate::{audio::LevelControl, diarize::Samples};
+use crate::{
+    audio::LevelControl,
+    diarize::{Samples, vector::dot},
+};
 
-/// New audio, and with it the end of a window.
+/// A noise floor is judged in frames of 50 ms. None has more power than this, -50 dB of full scale,
+const FLOOR_FRAME: usize = 800;
+const FAINT: f32 = 1e-5;
+/// nor 6 dB more than their median, as the syllables of the faintest voice have.
+const STEADY: f32 = 4.0;
+
+/// New audio of one channel, and with it the end of a window.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Hop {
+    pub channel: usize,
     pub(super) end: Samples,
-    /// The stream's hop. `fresh` is shorter only at the stream's end.
+    /// The stream's hop. `fresh` is shorter only around a flush, and at the stream's end.
     pub(super) length: Samples,
     pub(super) fresh: Vec<f32>,
     /// How much of the window the ring holds; before that it is zeros.
@@ -22,7 +32,7 @@ pub struct Hop {
 }
 
 impl Hop {
-    /// As a back end takes it, for the stream that has this ring.
+    /// As a back end takes it, for the channel that has this ring.
     pub fn window(&self, ring: usize) -> Window<'_> {
         Window { ring, end: self.end.0, fresh: &self.fresh, heard: self.heard }
     }
@@ -31,48 +41,53 @@ impl Hop {
 /// What a stream has to do next.
 #[derive(Debug, PartialEq)]
 pub enum Due {
-    /// Windows for the engine.
+    /// Windows for the engine, by time and then by channel. Each channel has one at every time or
+    /// at none.
     Hops(Vec<Hop>),
-    /// This many hops whose windows are all zeros.
+    /// This many hops whose windows are all silent.
     Silence(u64),
-}
-
-enum Queued {
-    Hop(Hop),
-    Silence(u64),
+    /// The labels up to here are wanted now.
+    Flush(Samples),
 }
 
 /// See the module's description.
 pub struct Windower {
     hop: Samples,
-    /// Where the last hop ended.
-    cut_at: Samples,
-    /// The samples since.
+    /// How far the samples reach.
+    position: Samples,
+    /// Where the hop that is being filled ends.
+    hop_end: Samples,
+    channels: Vec<Channel>,
+    /// Each `Hops` is of one time.
+    queue: VecDeque<Due>,
+}
+
+#[derive(Clone, Default)]
+struct Channel {
+    /// The samples since the last cut.
     filling: Vec<f32>,
     heard: usize,
-    /// Zeros in a row up to `cut_at`, counted no further than a window.
-    zeros: usize,
+    /// For how many more samples windows will hold its last sound.
+    sounds_for: usize,
     level: LevelControl,
-    queue: VecDeque<Queued>,
 }
 
 impl Windower {
-    /// Begins at `start`, with nothing but zeros before it.
+    /// For one channel. Begins at `start`, with nothing but zeros before it.
     pub fn new(hop: Samples, start: Samples) -> Self {
-        Self {
-            hop,
-            cut_at: start,
-            filling: Vec::new(),
-            heard: 0,
-            zeros: WINDOW,
-            level: LevelControl::default(),
-            queue: VecDeque::new(),
-        }
+        Self::with_channels(hop, start, 1)
+    }
+
+    /// The same for several. Among those, one that has only a noise floor is silent too: most
+    /// microphones wait for most of a meeting, and few give zeros.
+    pub fn with_channels(hop: Samples, start: Samples, channels: usize) -> Self {
+        let (channels, queue) = (vec![Channel::default(); channels], VecDeque::new());
+        Self { hop, position: start, hop_end: start + hop, channels, queue }
     }
 
     /// How far the samples reach.
     pub fn position(&self) -> Samples {
-        self.cut_at + Samples(self.filling.len() as u64)
+        self.position
     }
 
     /// Hops that wait to be taken. A run of silence counts as one.
@@ -80,92 +95,135 @@ impl Windower {
         self.queue.len()
     }
 
-    pub fn push(&mut self, mut samples: &[f32]) {
-        while !samples.is_empty() {
-            let (now, later) = samples.split_at(samples.len().min(self.missing()));
-            self.filling.reserve_exact(self.missing());
-            self.filling.extend_from_slice(now);
-            self.cut_if_full();
-            samples = later;
+    /// Whether `take` would give windows.
+    pub fn hops_are_next(&self) -> bool {
+        matches!(self.queue.front(), Some(Due::Hops(_)))
+    }
+
+    /// Takes samples of the only channel.
+    pub fn push(&mut self, samples: &[f32]) {
+        self.push_channels(&[samples]);
+    }
+
+    /// Takes equally many samples of each channel.
+    pub fn push_channels(&mut self, channels: &[impl AsRef<[f32]>]) {
+        let (mut at, count) = (0, channels[0].as_ref().len());
+        while at < count {
+            let (missing, now) = (self.missing(), self.missing().min(count - at));
+            for (Channel { filling, .. }, samples) in self.channels.iter_mut().zip(channels) {
+                filling.reserve_exact(missing);
+                filling.extend_from_slice(&samples.as_ref()[at..at + now]);
+            }
+            self.advance(now);
+            at += now;
         }
     }
 
     /// The same as pushing `count` zeros, but past the first window's worth it costs nothing.
     pub fn skip(&mut self, mut count: u64) {
         while count > 0 {
-            if self.zeros == WINDOW && self.filling.is_empty() && count >= self.hop.0 {
+            let now = count.min(self.missing() as u64);
+            for Channel { filling, .. } in &mut self.channels {
+                filling.resize(filling.len() + now as usize, 0.0);
+            }
+            self.advance(now as usize);
+            count -= now;
+            if now == self.hop.0 && self.channels.iter().all(|channel| channel.heard == 0) {
                 let hops = count / self.hop.0;
-                self.cut_at += self.hop * hops;
+                self.position += self.hop * hops;
+                self.hop_end += self.hop * hops;
                 self.add_silence(hops);
                 count %= self.hop.0;
-            } else {
-                let now = count.min(self.missing() as u64);
-                self.filling.resize(self.filling.len() + now as usize, 0.0);
-                self.cut_if_full();
-                count -= now;
             }
         }
     }
 
-    /// Ends the stream with a window over the samples since the last hop, unless it would be silent.
+    /// Adds a window over the samples since the last one, unless it would be silent. The hops that
+    /// follow end where they would have.
     pub fn finish(&mut self) {
-        if !self.filling.is_empty()
-            && let Some(hop) = self.cut()
-        {
-            self.queue.push_back(Queued::Hop(hop));
+        if !self.channels[0].filling.is_empty() {
+            self.cut();
         }
     }
 
-    /// The next run of silence, or up to `max_hops` windows.
+    /// The same, and asks for the labels up to there.
+    pub fn flush(&mut self) {
+        self.finish();
+        self.queue.push_back(Due::Flush(self.position));
+    }
+
+    /// What is next; of windows, those of up to `max_hops` times.
     pub fn take(&mut self, max_hops: usize) -> Option<Due> {
-        let mut hops = match self.queue.pop_front()? {
-            Queued::Silence(hops) => return Some(Due::Silence(hops)),
-            Queued::Hop(hop) => vec![hop],
-        };
-        while hops.len() < max_hops
-            && let Some(Queued::Hop(hop)) =
-                self.queue.pop_front_if(|next| matches!(next, Queued::Hop(_)))
-        {
-            hops.push(hop);
+        let mut due = self.queue.pop_front()?;
+        if let Due::Hops(hops) = &mut due {
+            let (width, channel) = (hops.len(), |hop: &Hop| hop.channel);
+            while hops.len() < max_hops * width
+                && let Some(Due::Hops(next)) = self.queue.front_mut()
+                && next.iter().map(channel).eq(hops[..width].iter().map(channel))
+            {
+                hops.append(next);
+                self.queue.pop_front();
+            }
         }
-        Some(Due::Hops(hops))
+        Some(due)
     }
 
     fn missing(&self) -> usize {
-        self.hop.0 as usize - self.filling.len()
+        (self.hop_end - self.position).0 as usize
     }
 
-    fn cut_if_full(&mut self) {
+    fn advance(&mut self, samples: usize) {
+        self.position += Samples(samples as u64);
         if self.missing() == 0 {
-            match self.cut() {
-                Some(hop) => self.queue.push_back(Queued::Hop(hop)),
-                None => self.add_silence(1),
+            self.hop_end += self.hop;
+            if !self.cut() {
+                self.add_silence(1);
             }
         }
     }
 
-    /// Closes the hop being filled. `None` if its window is all zeros.
-    fn cut(&mut self) -> Option<Hop> {
-        self.cut_at = self.position();
-        let mut fresh = mem::take(&mut self.filling);
-        self.level.apply(&mut fresh);
-        let last_sound = fresh.iter().rev().position(|&sample| sample != 0.0);
-        self.zeros = last_sound.unwrap_or(self.zeros + fresh.len()).min(WINDOW);
-        self.heard = if self.zeros == WINDOW { 0 } else { WINDOW.min(self.heard + fresh.len()) };
-        (self.heard > 0).then_some(Hop {
-            end: self.cut_at,
-            length: self.hop,
-            fresh,
-            heard: self.heard,
-        })
+    /// Queues the windows that end here. `false` if all are silent.
+    fn cut(&mut self) -> bool {
+        let (end, length, is_one_of_several) = (self.position, self.hop, self.channels.len() > 1);
+        let hops = self.channels.iter_mut().enumerate().filter_map(|(channel, state)| {
+            let fresh = state.cut(is_one_of_several);
+            (state.heard > 0).then_some(Hop { channel, end, length, fresh, heard: state.heard })
+        });
+        let hops = Vec::from_iter(hops);
+        let sounds = !hops.is_empty();
+        self.queue.extend(sounds.then_some(Due::Hops(hops)));
+        sounds
     }
 
     fn add_silence(&mut self, hops: u64) {
         match self.queue.back_mut() {
-            Some(Queued::Silence(run)) => *run += hops,
-            _ => self.queue.push_back(Queued::Silence(hops)),
+            Some(Due::Silence(run)) => *run += hops,
+            _ => self.queue.push_back(Due::Silence(hops)),
         }
     }
+}
+
+impl Channel {
+    /// Gives the samples since the last cut, and notes how much of their window is to be heard.
+    fn cut(&mut self, floor_is_silence: bool) -> Vec<f32> {
+        let mut fresh = mem::take(&mut self.filling);
+        self.level.apply(&mut fresh);
+        let zeros_at_end = fresh.iter().rev().position(|&sample| sample != 0.0);
+        self.sounds_for = match zeros_at_end {
+            Some(zeros) if !(floor_is_silence && is_noise_floor(&fresh)) => WINDOW - zeros,
+            _ => self.sounds_for.saturating_sub(fresh.len()),
+        };
+        self.heard = if self.sounds_for == 0 { 0 } else { WINDOW.min(self.heard + fresh.len()) };
+        fresh
+    }
+}
+
+/// Whether samples are both faint and steady, zeros aside.
+fn is_noise_floor(samples: &[f32]) -> bool {
+    let powers = samples.chunks(FLOOR_FRAME).map(|frame| dot(frame, frame) / frame.len() as f32);
+    let mut powers = Vec::from_iter(powers.filter(|&power| power > 0.0));
+    powers.sort_by(f32::total_cmp);
+    powers.last().is_none_or(|&most| most < FAINT.min(STEADY * powers[powers.len() / 2]))
 }
 
 #[cfg(test)]
@@ -180,6 +238,56 @@ mod tests {
     fn all_due(mut windower: Windower) -> Vec<Due> {
         windower.finish();
         std::iter::from_fn(|| windower.take(1)).collect()
+    }
+
+    /// What is due, with times in milliseconds: `channel@end` for a window.
+    fn told(mut windower: Windower) -> Vec<String> {
+        let tell = |due| match due {
+            Due::Hops(hops) => {
+                let hop = |hop: &Hop| format!("{}@{}", hop.channel, hop.end.millis().0);
+                Vec::from_iter(hops.iter().map(hop)).join(" ")
+            }
+            Due::Silence(hops) => format!("{hops} silent"),
+            Due::Flush(end) => format!("flush {}", end.millis().0),
+        };
+        std::iter::from_fn(|| windower.take(2)).map(tell).collect()
+    }
+
+    /// Seconds of white noise, whose level in dB is a function of the time in milliseconds.
+    fn noise(seconds: f32, level: impl Fn(usize) -> f32) -> Vec<f32> {
+        let mut dice = fastrand::Rng::with_seed(1);
+        let sample = |at| 10_f32.powf(level(at / 16) / 20.0) * (dice.f32() - 0.5) * 12_f32.sqrt();
+        (0..(seconds * 16e3) as usize).map(sample).collect()
+    }
+
+    #[test]
+    fn of_several_channels_one_with_a_noise_floor_is_silent_until_it_has_the_faintest_syllable() {
+        let floor = noise(2.5, |_| -55.0);
+        let syllable =
+            noise(2.5, |time| if (1_600..1_750).contains(&time) { -60.0 } else { -70.0 });
+        let loud = noise(2.5, |time| if time < 1_000 { -90.0 } else { -30.0 });
+        let mut windower = Windower::with_channels(Samples(8_000), Samples(0), 3);
+        windower.push_channels(&[&floor, &syllable, &loud]);
+        assert_eq!(told(windower), ["2 silent", "2@1500", "1@2000 2@2000 1@2500 2@2500"]);
+
+        let mut alone = Windower::new(Samples(8_000), Samples(0));
+        alone.push(&floor);
+        assert_eq!(told(alone), ["0@500 0@1000", "0@1500 0@2000", "0@2500"]);
+    }
+
+    #[test]
+    fn a_flush_adds_a_window_and_moves_no_hop() {
+        let mut windower = Windower::new(Samples(8_000), Samples(0));
+        windower.skip(11_200);
+        windower.flush();
+        windower.push(&noise(0.5, |_| -30.0));
+        windower.flush();
+        windower.push(&noise(0.8, |_| -30.0));
+        windower.flush();
+        assert_eq!(
+            told(windower),
+            ["1 silent", "flush 700", "0@1000 0@1200", "flush 1200", "0@1500 0@2000", "flush 2000"]
+        );
     }
 
     proptest! {
@@ -213,6 +321,7 @@ mod tests {
                         prop_assert!(stream[end + hop as usize..end + span + WINDOW].iter().all(|&s| s == 0.0));
                         end += span;
                     }
+                    Due::Flush(_) => unreachable!("nothing was flushed"),
                     Due::Hops(hops) => {
                         let hop = &hops[0];
                         end += hop.fresh.len();

@@ -28,7 +28,7 @@ pub enum Event {
     SpeakerStart { seq: u64, speaker: SpeakerId, time: Millis },
     /// A live label: the speaker stops.
     SpeakerEnd { seq: u64, speaker: SpeakerId, time: Millis },
-    /// Hindsight: `turns` replace everything from `start` to `end`.
+    /// Hindsight, or a correction: `turns` replace everything from `start` to `end`.
     Revision { seq: u64, start: Millis, end: Millis, turns: Vec<Turn> },
     /// Two ids were one person. `from` is not speaking and never returns.
     Merge { seq: u64, from: SpeakerId, into: SpeakerId },

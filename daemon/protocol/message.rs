@@ -10,6 +10,8 @@ use super::{Code, Problem};
 pub enum Message {
     /// As if that much silence had been sent.
     Skip { seconds: f64 },
+    /// Label all that was received, now. The stream goes on.
+    Flush {},
     /// Label the rest, send `ended`, close.
     End {},
 }
@@ -21,7 +23,7 @@ impl Message {
     /// Reads a text frame whose `skip` may be up to `max_skip` seconds.
     pub fn parse(text: &str, max_skip: f64) -> Result<Self, Problem> {
         let bad = |cause: &dyn std::fmt::Display| {
-            let expected = r#"a text frame is {"type":"skip","seconds":N} or {"type":"end"}"#;
+            let expected = r#"a text frame is {"type":"skip","seconds":N}, {"type":"flush"} or {"type":"end"}"#;
             Problem::new(
                 Code::BadMessage,
                 format!("{cause}: {expected}, and audio goes in binary frames"),
@@ -49,6 +51,7 @@ mod tests {
     fn messages_are_read_strictly() {
         let parse = |text| Message::parse(text, 60.0).map_err(|problem| problem.code);
         assert_eq!(parse(r#"{"type":"end"}"#), Ok(Message::End {}));
+        assert_eq!(parse(r#"{"type":"flush"}"#), Ok(Message::Flush {}));
         assert_eq!(parse(r#"{"seconds":4,"type":"skip"}"#), Ok(Message::Skip { seconds: 4.0 }));
         assert_eq!(parse(r#"{"type":"skip","seconds":61}"#), Err(Code::TooLarge));
         for bad in [

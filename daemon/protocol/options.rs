@@ -153,6 +153,11 @@ pub struct Options {
 }
 
 impl Options {
+    /// The audio for which the engine has one window to compute, if every channel has sound.
+    pub fn window_spacing(&self) -> Samples {
+        Samples(self.latency.hop().0 / self.separate_channels() as u64)
+    }
+
     /// How many channels are labelled, each by itself.
     pub fn separate_channels(&self) -> usize {
         if self.multichannel { self.format.channels.into() } else { 1 }

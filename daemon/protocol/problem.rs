@@ -11,7 +11,7 @@ use utoipa::ToSchema;
 pub enum Code {
     /// An id, option or body is unknown, malformed or out of range.
     BadRequest,
-    /// A text frame is neither `skip` nor `end`.
+    /// A text frame is not `skip`, `flush` or `end`.
     BadMessage,
     /// The socket was sent an audio file instead of samples.
     NotRawAudio,

@@ -163,6 +163,7 @@ impl Reader for Feed {
                     .skip((seconds * f64::from(self.format.sample_rate)).round() as u64)
                     .await
             }
+            Message::Flush {} => self.sender.flush().await,
             Message::End {} => self.sender.end().await,
         };
         Ok(())

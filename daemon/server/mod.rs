@@ -4,6 +4,7 @@ mod access;
 mod app;
 mod audio_socket;
 mod connections;
+mod corrections;
 mod diart;
 mod events_socket;
 mod extract;
@@ -40,9 +41,10 @@ fn router(app: Arc<App>) -> Router {
         .route("/v1/streams/{id}", get(streams::one).delete(streams::delete))
         .route("/v1/streams/{id}/audio", get(audio_socket::open))
         .route("/v1/streams/{id}/events", get(events_socket::open))
-        .route("/v1/streams/{id}/turns", get(streams::turns))
+        .route("/v1/streams/{id}/turns", get(streams::turns).patch(corrections::reassign))
         .route("/v1/streams/{id}/words", post(words::attribute))
         .route("/v1/streams/{id}/speakers/{speaker}", patch(voices::name_speaker))
+        .route("/v1/streams/{id}/speakers/{speaker}/merge", post(corrections::merge))
         .route("/v1/voices", get(voices::list))
         .route("/v1/voices/{name}", get(voices::export).put(voices::put).delete(voices::delete))
         .route("/v1/status", get(status::status))

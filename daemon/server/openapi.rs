@@ -13,7 +13,7 @@ use utoipa::{
     },
 };
 
-use super::{status, streams, voices, words};
+use super::{corrections, status, streams, voices, words};
 use crate::protocol::{Frame, Message, Problem, Requested, StreamId};
 
 #[derive(OpenApi)]
@@ -31,6 +31,8 @@ use crate::protocol::{Frame, Message, Problem, Requested, StreamId};
         streams::one,
         streams::delete,
         streams::turns,
+        corrections::merge,
+        corrections::reassign,
         words::attribute,
         voices::name_speaker,
         voices::list,

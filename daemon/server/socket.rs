@@ -32,7 +32,7 @@ const MOMENT: Duration = Duration::from_secs(2);
 /// Pings keep proxies from closing a quiet socket, and let TCP find a peer that has vanished.
 const PING_EVERY: Duration = Duration::from_secs(20);
 /// The library's default of 128 KiB, cleared before each read, is dear with thousands of sockets.
-const READ_BUFFER: usize = 16 << 10;
+const READ_BUFFER: usize = 4 << 10;
 
 /// The largest frame from a subscriber: room for the keep-alive messages that some clients send.
 pub(super) const SUBSCRIBER_FRAME: usize = 64 << 10;

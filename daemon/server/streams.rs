@@ -14,7 +14,7 @@ use crate::{
     diarize::Millis,
     protocol::{Problem, StreamId, rttm, rttm_named},
     ranged::ranged,
-    stream::{Report, State, Turns},
+    stream::{Report, State, Stream, Streams, Turns},
 };
 
 /// Streams that are open or still kept.
@@ -104,6 +104,15 @@ pub(super) async fn delete(
     // On a task of its own, so that a client who hangs up cannot leave it half done.
     let erased = tokio::spawn(async move { streams.delete(&stream).await }).await;
     Ok(if erased.unwrap_or(false) { StatusCode::NO_CONTENT } else { StatusCode::ACCEPTED })
+}
+
+/// The reply to a request that has changed a stream: 202 if the disk has yet to take that.
+pub(super) async fn once_saved<T>(
+    streams: &Streams,
+    stream: &Stream,
+    body: T,
+) -> (StatusCode, Json<T>) {
+    (if streams.save(stream).await { StatusCode::OK } else { StatusCode::ACCEPTED }, Json(body))
 }
 
 ranged! {

@@ -10,6 +10,7 @@ use super::{
     App,
     extract::{Id, LastSegment, NoOptions, Query, Ready},
     form::FileForm,
+    streams::once_saved,
     upload::Upload,
 };
 use crate::{
@@ -23,18 +24,21 @@ use crate::{
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Naming {
-    #[schema(value_type = Name)]
-    name: String,
+    /// `null` takes their name away.
+    #[serde(deserialize_with = "Option::deserialize")]
+    #[schema(value_type = Option<Name>, required)]
+    name: Option<String>,
     /// Also store the speaker's voice under this name, replacing any other.
     #[serde(default)]
     remember: bool,
 }
 
-/// A speaker who now has a name.
+/// A speaker and the name that they now have.
 #[derive(Serialize, ToSchema)]
 pub(super) struct Named {
     speaker: SpeakerId,
-    name: Name,
+    #[schema(required)]
+    name: Option<Name>,
     /// Whether this request stored the voice.
     remembered: bool,
 }
@@ -45,7 +49,7 @@ pub(super) struct VoiceList {
     voices: Vec<Entry>,
 }
 
-/// Names a speaker, and on request remembers their voice.
+/// Names a speaker, and on request remembers their voice; or takes their name away.
 #[utoipa::path(patch, path = "/v1/streams/{id}/speakers/{speaker}", operation_id = "name_speaker",
     params(("id" = StreamId, Path), ("speaker" = SpeakerId, Path)), request_body = Naming,
     responses((status = 200, description = "They are named", body = Named),
@@ -59,25 +63,28 @@ pub(super) async fn name_speaker(
     body: Upload,
 ) -> Result<(StatusCode, Json<Named>), Problem> {
     let Naming { name, remember } = body.small_json()?;
-    let name: Name = name.parse().map_err(Problem::bad_request)?;
-    name.check_new((!remember).then_some(speaker)).map_err(Problem::bad_request)?;
+    let name = name.map(|name| name.parse::<Name>()).transpose().map_err(Problem::bad_request)?;
+    if let Some(name) = &name {
+        name.check_new((!remember).then_some(speaker)).map_err(Problem::bad_request)?;
+    }
     let stream = streams.get(&id)?;
     let named = Named { speaker, name: name.clone(), remembered: remember };
     if remember {
+        let name = name
+            .ok_or_else(|| Problem::bad_request("a voice is remembered under a name, not null"))?;
         let voice = Voice::new(name.clone(), app.voices.embedder()?, embedding(&stream, speaker)?);
         let stream = stream.clone();
         on_disk(&app, move |voices| {
             voices.put(voice)?;
             // If they were merged away meanwhile, the voice just stored names whoever they became.
-            let _ = stream.name(speaker, name);
+            let _ = stream.name(speaker, Some(name));
             Ok(())
         })
         .await?;
     } else {
         stream.name(speaker, name)?;
     }
-    let saved = streams.save(&stream).await;
-    Ok((if saved { StatusCode::OK } else { StatusCode::ACCEPTED }, Json(named)))
+    Ok(once_saved(&streams, &stream, named).await)
 }
 
 fn embedding(stream: &Stream, speaker: SpeakerId) -> Result<Vec<f32>, Problem> {

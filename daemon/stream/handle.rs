@@ -12,7 +12,7 @@ use super::{
 use crate::{
     audio::capture,
     diarize::{Millis, Speaker, SpeakerId},
-    protocol::{Code, Name, Problem, StreamId, Warning, WarningCode},
+    protocol::{StreamId, Warning, WarningCode},
 };
 
 /// Where a stream's audio comes from.
@@ -32,8 +32,8 @@ pub struct Stream {
     id: StreamId,
     source: Source,
     pub(super) ledger: Mutex<Ledger>,
-    /// Held to change a name, and by the tracker for each step, so that it never merges two
-    /// speakers whose names it has not seen. Readers do not wait for it.
+    /// Held for a name or a correction, and by the tracker for each step, so that no step goes
+    /// against one that it has not seen. Readers do not wait for it.
     pub(super) naming: Mutex<()>,
     pub(super) inputs: Mutex<Vec<capture::Input>>,
     pub(super) lateness: Mutex<Lateness>,
@@ -98,22 +98,10 @@ impl Stream {
         }
     }
 
-    /// Names a speaker, and tells every subscriber.
-    pub fn name(&self, speaker: SpeakerId, name: Name) -> Result<(), Problem> {
-        let _naming = self.naming.lock();
-        let named = self.ledger.lock().name(speaker, name);
-        let missing = || {
-            format!(
-                "stream {} has no speaker {speaker}; they may have been merged into another",
-                self.id
-            )
-        };
-        named.then_some(()).ok_or_else(|| Problem::new(Code::NotFound, missing()))
-    }
-
     /// What the tracker has learnt of a speaker's voice, unless it has dropped or forgotten them.
     pub fn voiceprint(&self, speaker: SpeakerId) -> Option<Speaker> {
-        self.ledger.lock().roster.speakers.get(&speaker).cloned()
+        let ledger = self.ledger.lock();
+        ledger.roster.speakers.get(&speaker).filter(|_| ledger.knows(speaker)).cloned()
     }
 
     /// Shows a warning in the stream's report, and sends the first of its kind as an event.

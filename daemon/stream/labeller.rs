@@ -2,35 +2,43 @@
 
 use std::{future::pending, mem, sync::Arc, time::Instant};
 
+use futures_util::future::{TryJoinAll, try_join_all};
 use tokio::sync::oneshot;
 
-use super::{Stream, Streams, allowance::Allowance};
+use super::{Stream, Streams, allowance::Allowance, corrections::teach};
 use crate::{
     diarize::{
         Change, Checkpoint, Constraint, LEAD_IN, Millis, Observation, Samples, Settings, Tracker,
     },
-    engine::{Due, Priority, Ring, Windower},
+    engine::{Due, Hop, Priority, Ring, Windower},
     protocol::Name,
 };
 
 /// A job got no answer: the device failed, or this stream's data caused a panic.
 pub(super) struct Lost;
 
+/// The same hops of every channel that has sound.
 struct Job {
-    answer: oneshot::Receiver<Vec<Observation>>,
+    channels: Vec<usize>,
+    /// For each of those.
+    answers: TryJoinAll<oneshot::Receiver<Vec<Observation>>>,
     priority: Priority,
     submitted: Instant,
 }
 
+/// A job, and what the engine made of each of its channels.
+pub(super) struct Answer(Job, Vec<Vec<Observation>>);
+
 pub(super) struct Labeller {
     streams: Arc<Streams>,
     stream: Arc<Stream>,
-    ring: Arc<Ring>,
+    /// By channel.
+    rings: Vec<Arc<Ring>>,
     tracker: Tracker,
     hop: Samples,
     /// How much of the stream the tracker knew at the start.
     known: Samples,
-    /// Where the last window that the tracker saw ended.
+    /// Where the last window that the tracker saw ended, or the last flush.
     tracked_to: Samples,
     allowance: Allowance,
     /// Its sender came back to a full engine. Until all streams fit, it waits behind the live ones.
@@ -43,7 +51,7 @@ impl Labeller {
     pub fn new(
         streams: Arc<Streams>,
         stream: Arc<Stream>,
-        ring: Arc<Ring>,
+        rings: Vec<Arc<Ring>>,
         settings: Settings,
         start: Samples,
     ) -> Self {
@@ -62,7 +70,7 @@ impl Labeller {
         Self {
             streams,
             stream,
-            ring,
+            rings,
             tracker: Tracker::restore(settings, len, checkpoint, start),
             hop: settings.hop(),
             known: start,
@@ -95,10 +103,6 @@ impl Labeller {
         time > self.known
     }
 
-    pub fn hop(&self) -> Samples {
-        self.hop
-    }
-
     /// After `submit`, this means that nothing is due.
     pub fn is_idle(&self) -> bool {
         self.job.is_none()
@@ -120,38 +124,69 @@ impl Labeller {
                 _ => (Priority::Backlog, most),
             };
             match windower.take(most) {
-                Some(Due::Hops(hops)) => {
-                    if priority == Priority::Live {
-                        self.allowance.spend(self.hop * hops.len() as u64);
-                    }
-                    let answer = engine.observe(&self.ring, hops, priority);
-                    self.job = Some(Job { answer, priority, submitted });
-                }
+                Some(Due::Hops(hops)) => self.begin_job(hops, priority, submitted),
                 Some(Due::Silence(hops)) => {
-                    self.tracked_to += self.hop * hops;
+                    // A flush may have left it between two hops.
+                    let past =
+                        (self.tracked_to.0 + self.hop.0 - self.known.0 % self.hop.0) % self.hop.0;
+                    self.tracked_to += self.hop * hops - Samples(past);
                     self.track(|tracker| tracker.silence(hops));
+                }
+                Some(Due::Flush(end)) => {
+                    self.tracked_to = end;
+                    self.track(|tracker| tracker.flush(end));
                 }
                 None => break,
             }
         }
     }
 
-    /// Waits for the engine's answer and publishes what follows from it. Without a job it never
-    /// returns. Nothing is lost if the wait is cancelled.
-    pub async fn answered(&mut self) -> Result<(), Lost> {
+    fn begin_job(&mut self, mut hops: Vec<Hop>, priority: Priority, submitted: Instant) {
+        let (mut channels, mut answers) = (Vec::new(), Vec::new());
+        while let Some(&Hop { channel, .. }) = hops.first() {
+            let own = Vec::from_iter(hops.extract_if(.., |hop| hop.channel == channel));
+            if priority == Priority::Live && channels.is_empty() {
+                self.allowance.spend(self.hop * own.len() as u64);
+            }
+            channels.push(channel);
+            answers.push(self.streams.engine.observe(&self.rings[channel], own, priority));
+        }
+        self.job = Some(Job { channels, answers: try_join_all(answers), priority, submitted });
+    }
+
+    /// Waits for the engine's answer. Without a job it never returns. Nothing is lost if the wait
+    /// is cancelled.
+    pub async fn answered(&mut self) -> Result<Answer, Lost> {
         let Some(job) = &mut self.job else { return pending().await };
-        let observations = (&mut job.answer).await.map_err(|_| Lost)?;
-        let (priority, submitted, began) = (job.priority, job.submitted, Instant::now());
-        self.job = None;
-        for observation in observations {
-            self.tracked_to = observation.end();
-            self.track(|tracker| tracker.observe(&[Some(observation)]));
+        let observations = (&mut job.answers).await;
+        let job = self.job.take().expect("it was just awaited");
+        Ok(Answer(job, observations.map_err(|_| Lost)?))
+    }
+
+    /// Publishes what follows from an answer, while the engine works on the next hops.
+    pub fn take(&mut self, answer: Answer, windower: &mut Windower) {
+        if windower.hops_are_next() {
+            self.submit(windower);
+        }
+        self.observe(answer);
+    }
+
+    fn observe(&mut self, Answer(job, observations): Answer) {
+        let (began, hops) = (Instant::now(), observations[0].len());
+        let mut observations = Vec::from_iter(observations.into_iter().map(Vec::into_iter));
+        let mut windows = vec![None; self.rings.len()];
+        for _ in 0..hops {
+            for (&channel, observations) in job.channels.iter().zip(&mut observations) {
+                let window = observations.next().expect("each channel has the same hops");
+                self.tracked_to = window.end();
+                windows[channel] = Some(window);
+            }
+            self.track(|tracker| tracker.observe(&windows));
         }
         self.streams.metrics.track_time.observe(began.elapsed().as_secs_f64());
-        if priority == Priority::Live {
-            self.streams.metrics.hop_delay.observe(submitted.elapsed().as_secs_f64());
+        if job.priority == Priority::Live {
+            self.streams.metrics.hop_delay.observe(job.submitted.elapsed().as_secs_f64());
         }
-        Ok(())
     }
 
     /// Labels all that is due.
@@ -161,7 +196,8 @@ impl Labeller {
             if self.is_idle() {
                 return Ok(());
             }
-            self.answered().await?;
+            let answer = self.answered().await?;
+            self.take(answer, windower);
         }
     }
 
@@ -173,16 +209,20 @@ impl Labeller {
     /// Closes the labels after the job in hand, whatever else is due.
     pub async fn cut_short(&mut self) -> Result<(), Lost> {
         if !self.is_idle() {
-            self.answered().await?;
+            let answer = self.answered().await?;
+            self.observe(answer);
         }
         self.finish(self.tracked_to);
         Ok(())
     }
 
-    /// Takes one step of the tracker, with the names as they are, and announces what it changed.
+    /// Takes one step of the tracker, with the corrections and names so far, and announces what it changed.
     fn track(&mut self, step: impl FnOnce(&mut Tracker) -> Vec<Change>) {
         let naming = self.stream.naming.lock();
         let mut ledger = self.stream.ledger.lock();
+        // They stay in the ledger, and so in any save, until what was learnt from them is there.
+        let corrections = ledger.corrections.unlearnt.clone();
+        let taught = corrections.len();
         let renamed = mem::take(&mut ledger.renamed).into_iter();
         let names =
             renamed.map(|id| Constraint::Named(id, ledger.names.get(&id).map(Name::to_string)));
@@ -190,25 +230,21 @@ impl Labeller {
         let afresh = ledger.unsaved.as_mut().is_some_and(|it| mem::take(&mut it.lacks_history));
         drop(ledger);
 
-        let mut changes =
-            Vec::from_iter(names.into_iter().flat_map(|name| self.tracker.constrain(name)));
+        let mut changes = teach(&mut self.tracker, corrections);
+        changes.extend(names.into_iter().flat_map(|name| self.tracker.constrain(name)));
         changes.extend(step(&mut self.tracker));
         let learnt = self.tracker.take_learnt(afresh);
+        let recogniser = self.streams.recogniser.as_deref();
+        let voices = recogniser.map(|recogniser| self.stream.look_up(recogniser, &learnt.speakers));
 
         let mut ledger = self.stream.ledger.lock();
-        let grown = learnt.speakers.iter().filter_map(|(id, speaker)| {
-            let before = ledger.roster.speakers.get(id).map(|before| before.pieces);
-            Some((*id, speaker.as_ref().filter(|speaker| Some(speaker.pieces) != before)?.clone()))
-        });
-        let grown = Vec::from_iter(grown);
+        ledger.corrections.unlearnt.drain(..taught);
         ledger.learn(learnt);
         ledger.advance(changes, self.tracker.labelled());
-        drop(ledger);
-        if let Some(recogniser) = &self.streams.recogniser {
-            grown
-                .iter()
-                .for_each(|(id, speaker)| self.stream.recognise(&**recogniser, *id, speaker));
+        if let Some((recogniser, voices)) = recogniser.zip(voices) {
+            voices.into_iter().for_each(|(id, name)| ledger.take_voice(recogniser, id, name));
         }
+        drop(ledger);
         drop(naming);
         self.stream.advanced.notify_waiters();
     }

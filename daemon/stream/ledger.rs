@@ -10,6 +10,7 @@ use std::{
 
 use super::{
     Delivery, State,
+    corrections::Corrections,
     intake::Reading,
     saved::Unsaved,
     subscription::{Outbox, Signals},
@@ -32,8 +33,13 @@ pub(super) struct Ledger {
     pub names: BTreeMap<SpeakerId, Name>,
     /// Those whose name is a remembered voice's, and not a client's.
     pub recognised: BTreeSet<SpeakerId>,
+    /// Those whose name a client has taken away.
+    pub unnamed: BTreeSet<SpeakerId>,
     /// Those whose name the tracker has not seen yet.
     pub renamed: BTreeSet<SpeakerId>,
+    /// In a multichannel stream, each speaker's. It outlasts the roster, as the turns do.
+    pub channels: BTreeMap<SpeakerId, u8>,
+    pub corrections: Corrections,
     pub input: Reading,
     /// When `input.frames` last grew.
     pub received_at: Option<SystemTime>,
@@ -71,7 +77,10 @@ impl Ledger {
             history: Vec::new(),
             names: BTreeMap::new(),
             recognised: BTreeSet::new(),
+            unnamed: BTreeSet::new(),
             renamed: BTreeSet::new(),
+            channels: BTreeMap::new(),
+            corrections: Corrections::default(),
             input: Reading::default(),
             received_at: None,
             warnings: Vec::new(),
@@ -116,33 +125,36 @@ impl Ledger {
         on_disk.unwrap_or(self.input.frames) as f64 / f64::from(rate)
     }
 
-    /// Applies and announces what the tracker made of a hop.
+    /// Applies and announces what the tracker made of a hop, but for what users have corrected.
     pub fn advance(&mut self, changes: Vec<Change>, labelled: Millis) {
         for change in changes {
-            if let Some(unsaved) = &mut self.unsaved {
-                unsaved.note_change(&change, &self.timeline);
-            }
-            self.timeline.apply(&change);
-            if let Change::Merge { from, into } = change
-                && let Some(name) = self.names.remove(&from)
-            {
-                // The name is a client's if either's was.
-                let has_one = self.names.contains_key(&into);
-                match (self.recognised.remove(&from), has_one) {
-                    (true, false) => _ = self.recognised.insert(into),
-                    (true, true) => {}
-                    (false, _) => _ = self.recognised.remove(&into),
+            match change {
+                Change::Revision { start, end, turns } => {
+                    self.corrections
+                        .cut(start, end, &turns)
+                        .into_iter()
+                        .for_each(|part| self.apply(part));
                 }
-                self.names.entry(into).or_insert(name);
+                change => self.apply(change),
             }
-            self.seq += 1;
-            self.publish(Event::numbered(self.seq, change));
         }
-        if let Some(unsaved) = &mut self.unsaved {
-            unsaved.any = true;
-        }
+        self.unsaved.iter_mut().for_each(|unsaved| unsaved.any = true);
         self.labelled = labelled;
         self.announce_progress();
+    }
+
+    /// Applies and announces one change.
+    pub fn apply(&mut self, change: Change) {
+        if let Some(unsaved) = &mut self.unsaved {
+            unsaved.note_change(&change, &self.timeline);
+        }
+        self.timeline.apply(&change);
+        let merged =
+            if let Change::Merge { from, into } = change { Some((from, into)) } else { None };
+        self.publish_next(|seq| Event::numbered(seq, change));
+        if let Some((from, into)) = merged {
+            self.inherit(from, into);
+        }
     }
 
     /// Takes what the tracker has learnt of the speakers, and what is to be saved of its history.
@@ -150,60 +162,19 @@ impl Ledger {
         if let Some(unsaved) = &mut self.unsaved {
             unsaved.note_learnt(&mut learnt);
         }
+        let is_new = |id: SpeakerId| self.options.multichannel && id.0 > self.roster.ids_given;
+        let newcomers = learnt.speakers.iter().filter(|(id, _)| is_new(*id));
+        let newcomers =
+            Vec::from_iter(newcomers.filter_map(|(id, it)| Some((*id, it.as_ref()?.channel))));
+        learnt.ids_given = learnt.ids_given.max(self.roster.ids_given);
         self.roster.update(learnt);
+        newcomers.into_iter().for_each(|(speaker, channel)| self.welcome(speaker, channel));
     }
 
     pub fn announce_progress(&mut self) {
         for outbox in self.outboxes.values_mut() {
             outbox.progress_due = true;
             outbox.signals.news.notify_one();
-        }
-    }
-
-    /// Gives a speaker a client's name, which no other keeps by recognition. `false` if there is no such speaker.
-    pub fn name(&mut self, speaker: SpeakerId, name: Name) -> bool {
-        if !self.roster.speakers.contains_key(&speaker)
-            && !self.timeline.talk_time(self.labelled).contains_key(&speaker)
-        {
-            return false;
-        }
-        let others = self
-            .recognised
-            .iter()
-            .filter(|&id| *id != speaker && self.names.get(id) == Some(&name));
-        Vec::from_iter(others.copied()).into_iter().for_each(|other| self.recognise(other, None));
-        self.recognised.remove(&speaker);
-        self.rename(speaker, Some(name));
-        true
-    }
-
-    /// Gives a speaker a remembered voice's name, or takes it back.
-    pub fn recognise(&mut self, speaker: SpeakerId, name: Option<Name>) {
-        match name {
-            Some(_) => self.recognised.insert(speaker),
-            None => self.recognised.remove(&speaker),
-        };
-        self.rename(speaker, name);
-    }
-
-    fn rename(&mut self, speaker: SpeakerId, name: Option<Name>) {
-        // A capture that runs for months would otherwise collect the names of forgotten speakers.
-        if self.timeline.kept_from() > Millis(0) {
-            let in_turns = self.timeline.talk_time(self.labelled);
-            let first_kept = in_turns.keys().chain(self.roster.speakers.keys()).min();
-            self.names.retain(|id, _| Some(id) >= first_kept);
-            self.recognised.retain(|id| Some(id) >= first_kept);
-        }
-        let old = match name.clone() {
-            Some(name) => self.names.insert(speaker, name),
-            None => self.names.remove(&speaker),
-        };
-        self.unsaved.iter_mut().for_each(|unsaved| unsaved.any = true);
-        // No event follows `ended`: a later name shows in snapshots and queries.
-        if old != name && self.end.is_none() {
-            self.renamed.insert(speaker);
-            self.seq += 1;
-            self.publish(Event::Name { seq: self.seq, speaker, name });
         }
     }
 
@@ -322,6 +293,12 @@ impl Ledger {
         Event::Snapshot(snapshot.into()).into()
     }
 
+    /// Gives an event the next number. After the end it takes that of `ended`, which stays the last.
+    pub fn publish_next(&mut self, event: impl FnOnce(u64) -> Event) {
+        self.seq += 1;
+        self.publish(event(self.seq - u64::from(self.end.is_some())));
+    }
+
     fn publish(&mut self, event: Event) {
         let event = Arc::new(event);
         self.outboxes.values_mut().for_each(|outbox| outbox.push(&event, self.queue_limit));
@@ -349,6 +326,16 @@ mod tests {
             assert_eq!(ledger.names[&one], ann);
         }
         assert_eq!(ledger.names.len(), 1);
+    }
+
+    #[test]
+    fn a_merge_does_not_bring_back_a_recognised_name_that_a_client_took_away() {
+        let (mut ledger, [from, into]) = (ledger(), [2, 1].map(SpeakerId));
+        ledger.unnamed.insert(into);
+        ledger.recognise(from, "Ann".parse().ok());
+        ledger.apply(Change::Merge { from, into });
+        assert!(ledger.names.is_empty() && ledger.client_named(into));
+        assert_eq!(ledger.seq, 3, "clients are told");
     }
 
     #[test]

@@ -2,16 +2,18 @@
 //!
 //! [`Streams`] finds a stream by id. Each open one has a task (`task`), which takes a [`Sender`]'s
 //! input through `intake` and then `labeller` (the engine and the tracker), and into the stream's
-//! `ledger`. HTTP queries read the ledger, and each [`Subscription`] has a queue in it. What
-//! is `saved` of the ledger outlives the process.
+//! `ledger`. HTTP queries read the ledger, and each [`Subscription`] has a queue in it. Clients
+//! change it by `naming` and `corrections`. What is `saved` of the ledger outlives the process.
 
 mod allowance;
+mod corrections;
 mod handle;
 mod index;
 mod intake;
 mod labeller;
 mod lateness;
 mod ledger;
+mod naming;
 mod recognition;
 mod registry;
 mod report;
@@ -21,6 +23,7 @@ mod subscription;
 mod task;
 
 pub use self::{
+    corrections::Moved,
     handle::{Source, Stream},
     recognition::Recogniser,
     registry::{Request, Streams},

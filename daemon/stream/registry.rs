@@ -239,28 +239,35 @@ impl Streams {
         ledger.hold_end(false);
     }
 
-    /// Adds a saved stream: a waiting one with its ring, or an ended one.
+    /// Adds a saved stream: a waiting one with its rings, or an ended one.
     pub(super) fn bring_back(
         self: &Arc<Self>,
         index: &mut Index,
         id: StreamId,
         source: Source,
         mut ledger: Ledger,
-        ring: Option<Arc<Ring>>,
+        rings: Option<Vec<Arc<Ring>>>,
     ) {
         let settings = self.settings(&ledger.options, None);
-        ledger.warnings.extend(self.engine.device().rough.clone().filter(|_| ring.is_some()));
+        ledger.warnings.extend(self.engine.device().rough.clone().filter(|_| rings.is_some()));
         let (stream, commands) = Stream::new(id, source, ledger);
         index.add(&stream);
-        let Some(ring) = ring else { return index.retire(&stream, self.clock.now()) };
-        let mut task = Task::new(self.clone(), stream, ring, settings);
+        let Some(rings) = rings else { return index.retire(&stream, self.clock.now()) };
+        let mut task = Task::new(self.clone(), stream, rings, settings);
         task.restored = true;
         self.tasks.spawn(task.supervise(commands));
     }
 
     /// Whether one more sender would delay the running streams. A capture is never turned away.
-    pub(super) fn is_too_busy_for(&self, source: Source, hop: Samples) -> bool {
-        self.limits.refuse_when_busy && source != Source::Capture && !self.engine.has_time_for(hop)
+    pub(super) fn is_too_busy_for(&self, source: Source, options: &Options) -> bool {
+        self.limits.refuse_when_busy
+            && source != Source::Capture
+            && !self.engine.has_time_for(options.window_spacing())
+    }
+
+    /// One for each channel that stays apart, unless too few are free.
+    pub(super) fn rings_for(&self, options: &Options) -> Option<Vec<Arc<Ring>>> {
+        (0..options.separate_channels()).map(|_| self.engine.ring()).collect()
     }
 
     pub(super) fn saver(&self) -> Option<Arc<Saver>> {
@@ -292,22 +299,30 @@ impl Streams {
     ) -> Result<(Sender, Subscription), Problem> {
         let settings = self.settings(&options, request.forget_after);
         let full = |cause: String| Problem::new(Code::Full, format!("{cause}; try again later"));
-        if self.is_too_busy_for(request.source, settings.hop()) {
+        if self.is_too_busy_for(request.source, &options) {
             return Err(full(
                 "one more stream would delay the running ones (limits.refuse_when_busy)".into(),
             ));
         }
         let limit = self.limits.streams.get();
-        let ring = self
-            .engine
-            .ring()
-            .ok_or_else(|| full(format!("{limit} streams are open (limits.streams)")))?;
+        let rings = self.rings_for(&options).ok_or_else(|| match options.separate_channels() {
+            1 => full(format!("{limit} streams are open (limits.streams)")),
+            channels => {
+                let counts = format!("each of {channels} channels counts as a stream");
+                match channels > limit {
+                    true => {
+                        Problem::bad_request(format!("{counts}, and limits.streams is {limit}"))
+                    }
+                    false => full(format!("{counts}, and too many are open (limits.streams)")),
+                }
+            }
+        })?;
 
         let mut ledger = Ledger::new(options, &self.limits);
         ledger.warnings.extend(self.engine.device().rough.clone());
         let (stream, commands) = Stream::new(request.id, request.source, ledger);
         index.add(&stream);
-        let mut task = Task::new(self.clone(), stream, ring, settings);
+        let mut task = Task::new(self.clone(), stream, rings, settings);
         let attached = task.connect(&request.options);
         self.tasks.spawn(task.supervise(commands));
         Ok(attached)

@@ -51,6 +51,9 @@ pub struct Report {
 pub struct SpeakerReport {
     pub speaker: SpeakerId,
     pub name: Option<Name>,
+    /// From 0. Only in a `multichannel` stream.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub channel: Option<u8>,
     /// Seconds, over the turns that are kept.
     pub talk_time: Millis,
     pub speaking: bool,
@@ -78,6 +81,7 @@ impl Stream {
                 SpeakerReport {
                     speaker,
                     name: ledger.names.get(&speaker).cloned(),
+                    channel: ledger.channels.get(&speaker).copied(),
                     talk_time,
                     speaking: ledger.timeline.speaking().any(|(id, _)| id == speaker),
                 }

@@ -5,6 +5,8 @@ use tokio::sync::mpsc;
 
 /// A large frame is queued in slices, so that it is decoded only as fast as it is labelled.
 const SLICE_BYTES: usize = 32 << 10;
+/// Whole frames, of any count of channels up to 8.
+const SLICE_SAMPLES: usize = 8_400;
 /// With a full queue the sender waits: that is the back-pressure.
 const QUEUED_SLICES: usize = 8;
 
@@ -12,6 +14,7 @@ pub(super) enum Input {
     Bytes(Bytes),
     Samples(Vec<f32>),
     Skip { frames: u64 },
+    Flush,
     End,
 }
 
@@ -37,9 +40,10 @@ impl Sender {
         Ok(())
     }
 
-    /// Mono samples at the stream's rate, from a source in this process.
+    /// Samples at the stream's rate, from a source in this process: mono, or whole interleaved
+    /// frames if the stream is multichannel.
     pub async fn samples(&self, samples: &[f32]) -> Result<(), Gone> {
-        for slice in samples.chunks(SLICE_BYTES / size_of::<f32>()) {
+        for slice in samples.chunks(SLICE_SAMPLES) {
             self.send(Input::Samples(slice.to_vec())).await?;
         }
         Ok(())
@@ -48,6 +52,11 @@ impl Sender {
     /// That many sample frames of silence.
     pub async fn skip(&self, frames: u64) -> Result<(), Gone> {
         self.send(Input::Skip { frames }).await
+    }
+
+    /// Has all that was sent labelled now. The stream goes on.
+    pub async fn flush(&self) -> Result<(), Gone> {
+        self.send(Input::Flush).await
     }
 
     /// Has the rest labelled and the stream ended.

@@ -66,6 +66,7 @@ pub async fn voice_in(mut recording: Windower, engine: &Engine) -> Result<Vec<f3
     while let Some(due) = recording.take(engine.max_hops(settings.hop())) {
         match due {
             Due::Silence(hops) => changes.extend(tracker.silence(hops)),
+            Due::Flush(end) => changes.extend(tracker.flush(end)),
             Due::Hops(hops) => {
                 let answer = engine.observe(&ring, hops, Priority::Backlog).await;
                 let observations =

@@ -1,8 +1,3 @@
-use diarized::{
-    diarize::{Change, Millis, SpeakerId},
-    protocol::Event,
-};
-
 use super::*;
 
 #[test]
@@ -30,6 +25,9 @@ fn it_is_valid_and_a_real_reply_of_every_operation_and_real_events_fit_it() {
     for format in ["json", "text", "vtt", "srt"] {
         ask("POST", "/v1/streams/{id}/words", &format!("?wait=0&format={format}"), words);
     }
+    ask("PATCH", "/v1/streams/{id}/turns", "", r#"{"start":1,"end":2,"speaker":"new"}"#);
+    ask("PATCH", "/v1/streams/{id}/speakers/{speaker}", "", r#"{"name":null}"#);
+    ask("POST", "/v1/streams/{id}/speakers/{speaker}/merge", "", r#"{"into":"S2"}"#);
     ask("GET", "/v1/streams/{id}/turns", "?format=rttm", "");
     for route in
         ["streams", "streams/{id}", "streams/{id}/turns", "voices", "voices/{name}", "status"]
@@ -43,17 +41,6 @@ fn it_is_valid_and_a_real_reply_of_every_operation_and_real_events_fit_it() {
     let mut refused = daemon.socket(".bad/audio");
     refused.refusal("bad_request", 1008);
     events.extend(sender.end().iter().chain(&refused.events).map(|event| format!(",{event}")));
-    // No short recording is sure to bring these two.
-    let (speaker, start, end) = (SpeakerId(1), Millis(0), Millis(500));
-    let turns = vec![diarized::diarize::Turn { speaker, start, end }];
-    for change in [
-        Change::Revision { start, end, turns },
-        Change::Merge { from: SpeakerId(2), into: speaker },
-    ] {
-        let mut event = json!(Event::numbered(1, change));
-        event["stream"] = json!("s");
-        events += &format!(",{event}");
-    }
     ask("DELETE", "/v1/streams/{id}", "", "");
     ask("DELETE", "/v1/voices/{name}", "", "");
 

@@ -70,7 +70,9 @@ fn daemon_url(text: &str) -> anyhow::Result<Url> {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
-    let playback = Playback::open(&args.file)?;
+    let options = args.known.requested(&args.options)?;
+    let open = if options.multichannel { Playback::unmixed } else { Playback::open };
+    let playback = open(&args.file)?;
     let id = args.stream.unwrap_or_else(|| {
         StreamId::like(&format!("{:.100}-{}", playback.name.as_str(), std::process::id()))
     });
@@ -87,7 +89,8 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         options: Requested {
             encoding: Some(Encoding::F32le),
             rewind: true,
-            ..args.known.requested(&args.options)?
+            channels: options.multichannel.then_some(playback.channels),
+            ..options
         },
         show: Show::new(args.format, playback.progress_bar()),
         tape: Tape::new(playback, args.fast),

@@ -13,7 +13,7 @@ use crate::{
     diarize::{SAMPLE_RATE, Samples},
 };
 
-/// 40 MB. If the daemon's saves lag further behind than this, a crash costs a `skip`.
+/// 40 MB a channel. If the daemon's saves lag further behind than this, a crash costs a `skip`.
 const KEPT_AT_MOST: u64 = 600 * SAMPLE_RATE;
 /// Samples in a frame: 20 ms in real time, and more when speed is all that counts.
 const PACED_FRAME: usize = 320;
@@ -38,7 +38,7 @@ impl Saved {
     }
 }
 
-/// Positions are samples on the stream's clock.
+/// Positions are sample frames on the stream's clock.
 pub struct Tape {
     playback: Playback,
     fast: bool,
@@ -83,13 +83,14 @@ impl Tape {
 
     /// Waits until the next frame is due. Nothing is lost if the wait is cancelled.
     pub async fn next(&mut self, saved: &Saved) -> anyhow::Result<Next> {
+        let width = usize::from(self.playback.channels);
         let done_with = saved
             .0
             .load(Relaxed)
             .min(self.position)
             .saturating_sub(self.kept_from)
-            .min(self.kept.len() as u64);
-        self.kept.drain(..done_with as usize);
+            .min((self.kept.len() / width) as u64);
+        self.kept.drain(..done_with as usize * width);
         self.kept_from += done_with;
         if self.position < self.kept_from {
             let lost = self.kept_from - std::mem::replace(&mut self.position, self.kept_from);
@@ -98,12 +99,12 @@ impl Tape {
 
         let start = (self.position - self.kept_from) as usize;
         let wanted = start + if self.fast { FAST_FRAME } else { PACED_FRAME };
-        while self.kept.len() < wanted
+        while self.kept.len() < wanted * width
             && let Some(samples) = self.playback.next().await?
         {
             self.kept.extend(samples);
         }
-        let end = wanted.min(self.kept.len());
+        let end = wanted.min(self.kept.len() / width);
         if end <= start {
             self.ran_out = true;
             return Ok(Next::End);
@@ -117,6 +118,6 @@ impl Tape {
             .await;
         }
         self.position += (end - start) as u64;
-        Ok(Next::Samples(self.kept.range(start..end).copied().collect()))
+        Ok(Next::Samples(self.kept.range(start * width..end * width).copied().collect()))
     }
 }

@@ -56,7 +56,7 @@ impl Unsaved {
                 first.map_or(Millis::MAX, |turn| turn.start)
             }
         };
-        self.turns_from = self.turns_from.min(earliest);
+        (self.any, self.turns_from) = (true, self.turns_from.min(earliest));
     }
 
     /// Takes the segments out of it.
@@ -109,6 +109,10 @@ impl Stream {
             ids_given: ledger.roster.ids_given,
             names: ledger.names.clone(),
             recognised: ledger.recognised.clone(),
+            unnamed: ledger.unnamed.clone(),
+            channels: ledger.channels.clone(),
+            fixed: ledger.corrections.fixed.within(Millis(0), Millis::MAX).collect(),
+            unlearnt: ledger.corrections.unlearnt.clone(),
             corrected: ledger.roster.corrected.clone(),
             speaking: ledger.timeline.speaking().map(|(speaker, _)| speaker).collect(),
             end: ledger.end,

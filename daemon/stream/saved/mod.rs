@@ -24,7 +24,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::changes::seconds_since_1970;
 pub(super) use self::{changes::Unsaved, saver::Saver};
-use super::Source;
+use super::{Source, corrections::Correction};
 use crate::{
     diarize::{Corrected, Millis, Segment, Speaker, SpeakerId, Turn},
     protocol::{EndReason, Name, Options, StreamId},
@@ -47,8 +47,20 @@ struct Head {
     /// Those whose name is a remembered voice's.
     #[serde(default)]
     recognised: BTreeSet<SpeakerId>,
+    /// Those whose name a client has taken away.
+    #[serde(default)]
+    unnamed: BTreeSet<SpeakerId>,
+    /// In a multichannel stream, each speaker's.
+    #[serde(default)]
+    channels: BTreeMap<SpeakerId, u8>,
     #[serde(default)]
     corrected: Corrected,
+    /// The stretches that a user has corrected.
+    #[serde(default)]
+    fixed: Vec<(Millis, Millis)>,
+    /// The corrections that the turns reflect, and the speakers and segments do not.
+    #[serde(default)]
+    unlearnt: Vec<Correction>,
     /// Whose turns are open.
     #[serde(default)]
     speaking: Vec<SpeakerId>,

@@ -70,13 +70,13 @@ impl Streams {
                 saver.orders.lock().erase.insert(id);
                 continue;
             }
-            let ring = end.is_none().then(|| self.engine.ring()).flatten();
-            if end.is_none() && ring.is_none() {
+            let rings = end.is_none().then(|| self.rings_for(&ledger.options)).flatten();
+            if end.is_none() && rings.is_none() {
                 ledger.finish(EndReason::Timeout);
                 crowded_out += 1;
             }
-            waiting += usize::from(ring.is_some());
-            self.bring_back(&mut index, id, source, ledger, ring);
+            waiting += usize::from(rings.is_some());
+            self.bring_back(&mut index, id, source, ledger, rings);
         }
         if waiting > 0 {
             info!("{waiting} saved stream(s) wait for their senders");
@@ -96,6 +96,9 @@ fn ledger(Record { head, speakers, turns, history, .. }: Record, limits: &Limits
     ledger.timeline = Timeline::restore(turns, head.kept_from, limits.turns.get());
     ledger.roster = Roster { ids_given: head.ids_given, speakers, corrected: head.corrected };
     (ledger.history, ledger.recognised) = (history, head.recognised);
+    (ledger.unnamed, ledger.channels) = (head.unnamed, head.channels);
+    head.fixed.into_iter().for_each(|(start, end)| ledger.corrections.fixed.insert(start, end));
+    ledger.corrections.unlearnt = head.unlearnt;
     (ledger.seq, ledger.labelled, ledger.names) = (head.seq, head.labelled, head.names);
     (ledger.input.frames, ledger.received_at) = (head.frames, head.received_at.and_then(wall_time));
     if head.end.is_some() {

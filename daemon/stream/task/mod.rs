@@ -81,17 +81,17 @@ impl Task {
     pub fn new(
         streams: Arc<Streams>,
         stream: Arc<Stream>,
-        ring: Arc<Ring>,
+        rings: Vec<Arc<Ring>>,
         settings: Settings,
     ) -> Self {
         let intake = {
             let ledger = stream.ledger.lock();
-            Intake::new(ledger.options.format, settings.hop(), ledger.input.frames)
+            Intake::new(&ledger.options, ledger.input.frames)
         };
         let labeller = Labeller::new(
             streams.clone(),
             stream.clone(),
-            ring,
+            rings,
             settings,
             intake.windower.position(),
         );
@@ -110,12 +110,19 @@ impl Task {
     }
 
     /// Runs the stream to its end. A panic ends this stream alone.
-    pub async fn supervise(self, mut commands: mpsc::Receiver<Command>) {
+    pub async fn supervise(mut self, mut commands: mpsc::Receiver<Command>) {
         let (streams, stream) = (self.streams.clone(), self.stream.clone());
         info!(stream = %stream.id(), "stream open");
-        // The task is dropped before its end is announced, so that its ring is free by then.
         let outcome =
             AssertUnwindSafe(self.run(&mut commands)).catch_unwind().await.unwrap_or(Err(Lost));
+        // Its rings are to be free before its end is announced, and a panic may leave a job with them.
+        if outcome.is_err() && !self.labeller.is_idle() {
+            tokio::select! {
+                _ = self.labeller.answered() => {}
+                _ = streams.halt.wait() => {}
+            }
+        }
+        drop(self);
         let outcome = outcome.unwrap_or_else(|Lost| match streams.engine.health().fault() {
             Some(fault) => Outcome::Halted(Problem::engine_failed(fault)),
             None => Outcome::Ended(EndReason::Fault),
@@ -133,7 +140,7 @@ impl Task {
         }
     }
 
-    async fn run(mut self, commands: &mut mpsc::Receiver<Command>) -> Result<Outcome, Lost> {
+    async fn run(&mut self, commands: &mut mpsc::Receiver<Command>) -> Result<Outcome, Lost> {
         let streams = self.streams.clone();
         // Made once: every stream waits on this one signal, and joining its waiters takes a lock.
         let mut halt = std::pin::pin!(streams.halt.wait());
@@ -162,7 +169,7 @@ impl Task {
             tokio::select! {
                 biased;
                 problem = &mut halt => return self.halt(problem).await,
-                answer = self.labeller.answered() => answer?,
+                answer = self.labeller.answered() => self.labeller.take(answer?, &mut self.intake.windower),
                 Some(command) = commands.recv() => match command {
                     Command::Attach { request, options, reply } => drop(reply.send(self.attach(&request, options))),
                     Command::Delete => {
@@ -210,6 +217,7 @@ impl Task {
                     self.labeller.lose_lead_in(self.intake.position());
                 }
             }
+            Input::Flush => self.intake.flush(),
             Input::End => self.ending = Some(EndReason::End),
         }
         self.last_heard = self.streams.clock.now();
@@ -243,7 +251,7 @@ impl Task {
     }
 
     /// Labels what was received, as far as the time allows and the engine works.
-    async fn halt(mut self, problem: &Problem) -> Result<Outcome, Lost> {
+    async fn halt(&mut self, problem: &Problem) -> Result<Outcome, Lost> {
         self.take_queued();
         // Closing the labels would set a rewinding sender's apart from an undisturbed run's, and
         // would take back a tracker that knows more than has come since the last restart.

@@ -20,7 +20,7 @@ impl Task {
         let (sender, inputs) = Sender::new();
         self.stream.ledger.lock().state = State::Live;
         let subscription = self.stream.subscribe();
-        let load = self.streams.engine.load(self.labeller.hop());
+        let load = self.streams.engine.load(self.stream.ledger.lock().options.window_spacing());
         self.connection = Some(Connection { inputs, key: subscription.key, _load: load });
         self.last_heard = self.streams.clock.now();
         (sender, subscription)
@@ -36,11 +36,12 @@ impl Task {
                 self.take(Input::Skip { frames });
             }
         } else if std::mem::take(&mut self.untouched) {
-            let format = self.stream.ledger.lock().options.format;
+            let options = self.stream.ledger.lock().options.clone();
+            let format = options.format;
             let saved = self.restored_frames.saturating_sub(LEAD_IN.frames_at(format.sample_rate));
             let start = self.labeller.rewind(Samples::of_frames(saved, format.sample_rate));
             let frames = start.frames_at(format.sample_rate);
-            self.intake = Intake::new(format, self.labeller.hop(), frames);
+            self.intake = Intake::new(&options, frames);
             self.stream.ledger.lock().input = self.intake.reading();
         }
     }
@@ -94,7 +95,7 @@ impl Task {
             self.stream.ledger.lock().close_one(old.key, &replaced);
             self.disconnect();
         } else {
-            self.labeller.surplus = self.streams.is_too_busy_for(source, self.labeller.hop());
+            self.labeller.surplus = self.streams.is_too_busy_for(source, &standing);
         }
         self.labeller.forget_after(request.forget_after);
         Ok(self.connect(&request.options))

@@ -10,16 +10,15 @@ use tokio::{
 
 use super::{
     World,
+    client::Client,
     disk::{Mood, Mounted},
-    model::{ENDED_SECONDS, History, IDLE_SECONDS, IDS, RETURN_SECONDS, View},
+    model::{ENDED_SECONDS, History, IDLE_SECONDS, IDS, RETURN_SECONDS, View, seconds},
 };
 use crate::{
     config::Labels,
-    diarize::{Change, Millis, SpeakerId, Turn},
+    diarize::Millis,
     engine::{Device, Engine},
-    protocol::{
-        EndReason, Event, MaxSpeakers, Name, Problem, Requested, StreamId, Warning, WarningCode,
-    },
+    protocol::{EndReason, Event, MaxSpeakers, Problem, Requested, StreamId, Warning, WarningCode},
     stream::{Request, Sender, Stream, Streams, Subscription, saved::writer::Writer},
 };
 
@@ -30,8 +29,9 @@ const SETTLED: f64 = 7.0;
 const FREEZE_COUNTS: f64 = 0.15;
 
 pub struct Life<'a> {
-    world: &'a mut World,
-    streams: Arc<Streams>,
+    pub(super) world: &'a mut World,
+    pub streams: Arc<Streams>,
+    clients: [Option<Client>; IDS],
     sockets: [Option<(Sender, Subscription)>; IDS],
     timekeeper: JoinHandle<()>,
     /// Told when no task has anything left to do.
@@ -52,20 +52,19 @@ pub fn daemon(limits: &str) -> (Arc<Streams>, tokio::runtime::Runtime, Arc<Notif
     (streams, runtime.build().unwrap(), quiet)
 }
 
-fn stream_id(id: usize) -> StreamId {
+pub fn stream_id(id: usize) -> StreamId {
     format!("m{id}").parse().unwrap()
 }
 
 fn view(stream: &Stream) -> View {
     let turns = stream.turns(Millis(0), Millis::MAX);
-    let seconds = |&Turn { speaker, start, end }: &Turn| {
-        (start.0 / 1_000..end.0.div_ceil(1_000)).map(move |second| (second, speaker))
-    };
     let ledger = stream.ledger.lock();
+    let fixed = ledger.corrections.fixed.within(Millis(0), Millis::MAX);
     View {
         generation: ledger.options.max_speakers.unwrap().get(),
-        turns: turns.turns.iter().flat_map(seconds).collect(),
+        turns: seconds(&turns.turns),
         names: turns.names,
+        fixed: fixed.flat_map(|(start, end)| start.0 / 1_000..end.0 / 1_000).collect(),
         end: ledger.end,
     }
 }
@@ -97,9 +96,11 @@ impl<'a> Life<'a> {
             tokio::spawn(Writer::new(&streams, Mounted::new(&world.disk)).run());
             let keeper = streams.clone();
             let timekeeper = tokio::spawn(async move { keeper.keep_time().await });
-            let (sockets, looked_at) = (Default::default(), Instant::now());
+            let ((clients, sockets), looked_at) = (Default::default(), Instant::now());
             let well_since = world.model.now;
-            Life { world, streams, sockets, timekeeper, quiet, looked_at, well_since }.live().await
+            Life { world, streams, clients, sockets, timekeeper, quiet, looked_at, well_since }
+                .live()
+                .await
         });
         world.model.ids.iter_mut().for_each(|history| history.restart(time_was_saved));
     }
@@ -118,8 +119,11 @@ impl<'a> Life<'a> {
             self.world.steps_left -= 1;
             let id = self.world.dice.usize(..IDS);
             match self.world.dice.u8(..100) {
-                0..36 => self.send(id).await,
-                36..50 => self.name(id).await,
+                0..30 => self.send(id).await,
+                30..50 => match self.correct(id).await {
+                    Some(()) => {}
+                    None => self.send(id).await,
+                },
                 50..55 => self.end(id).await,
                 55..61 => self.delete(id).await,
                 61..65 => self.drop_socket(id),
@@ -159,16 +163,18 @@ impl<'a> Life<'a> {
             if now - self.well_since.max(history.changed_at) > SETTLED {
                 history.acknowledge();
             }
+            let client = self.clients[id].take();
+            self.clients[id] = stream.and_then(|stream| Client::follow(client, &stream));
             self.sockets[id].take_if(|(sender, _)| sender.is_gone());
         }
     }
 
-    fn history(&mut self, id: usize) -> (&mut History, f64) {
+    pub fn history(&mut self, id: usize) -> (&mut History, f64) {
         (&mut self.world.model.ids[id], self.world.model.now)
     }
 
     /// Takes a reply's word on whether its change is on disk.
-    fn reply(&mut self, what: &'static str, id: usize, saved: bool, then: fn(&mut History)) {
+    pub fn reply(&mut self, what: &'static str, id: usize, saved: bool, then: fn(&mut History)) {
         self.world.tell(what, format!("m{id}, saved: {saved}"));
         let settled = self.world.model.now - self.well_since > SETTLED;
         assert!(saved || !settled, "it was not saved, although the disk is well");
@@ -177,24 +183,16 @@ impl<'a> Life<'a> {
         }
     }
 
-    /// Connects if there is no socket. Otherwise sends some seconds, and relabels one.
+    /// Connects if there is no socket. Otherwise sends some seconds, and revises the labels.
     async fn send(&mut self, id: usize) {
         let Some((sender, subscription)) = &self.sockets[id] else { return self.connect(id).await };
         let stream = subscription.stream().clone();
         sender.skip(16_000 * self.world.dice.u64(2..5)).await.unwrap();
         self.quiet.notified().await;
 
-        let mut ledger = stream.ledger.lock();
-        let labelled = ledger.labelled;
-        let second = self.world.dice.u64(..labelled.0 / 1_000);
-        let (start, end) = (Millis(second * 1_000), Millis((second + 1) * 1_000));
-        let speaker = SpeakerId(self.world.dice.u32(1..=3));
-        let turns = vec![Turn { speaker, start, end }];
-        ledger.advance(vec![Change::Revision { start, end, turns }], labelled);
+        self.revise(id, &stream);
         let (history, now) = self.history(id);
-        history.change(now, |view| view.turns.extend([(second, speaker)]));
         history.allow(now, IDLE_SECONDS);
-        self.world.tell("send", format!("m{id}, second {second} is {speaker}'s"));
     }
 
     async fn connect(&mut self, id: usize) {
@@ -214,19 +212,6 @@ impl<'a> Life<'a> {
             true => self.world.tell("come back", format!("m{id}")),
             false => self.reply("begin", id, has_read && !warned, History::acknowledge_erasures),
         }
-    }
-
-    async fn name(&mut self, id: usize) {
-        let name: Name = format!("Person {}", self.world.dice.u8(..4)).parse().unwrap();
-        let (history, now) = self.history(id);
-        let Some(&speaker) = history.view().and_then(|view| view.turns.values().next()) else {
-            return self.send(id).await;
-        };
-        history.change(now, |view| view.names.extend([(speaker, name.clone())]));
-        let stream = self.streams.get(&stream_id(id)).unwrap();
-        stream.name(speaker, name).unwrap();
-        let saved = self.streams.save(&stream).await;
-        self.reply("name", id, saved, History::acknowledge);
     }
 
     async fn end(&mut self, id: usize) {

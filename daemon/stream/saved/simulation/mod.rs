@@ -2,11 +2,14 @@
 //!
 //! The real streams, tasks, saver and SQLite file run on a paused clock, over a `disk` that fills,
 //! stalls and crashes. A `life` of the daemon takes random steps, and after each the `model` says
-//! what must exist. The audio is silence and the turns are made up, so no network runs.
+//! what must exist, and a `client` must hold the same. The audio is silence and the `labels` are
+//! made up, so no network runs.
 //!
 //! `DIARIZED_SIMULATION_SEEDS=0..4000` runs other seeds, at 250 steps each.
 
+mod client;
 mod disk;
+mod labels;
 mod life;
 mod many_end_at_once;
 mod model;

@@ -1,10 +1,13 @@
 //! What must exist. Each id goes through versions; a restart may take it back to an earlier one,
 //! but never past an acknowledgement. Time is that for which a daemon has run.
 
-use std::{collections::BTreeMap, ops::RangeInclusive};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ops::RangeInclusive,
+};
 
 use crate::{
-    diarize::SpeakerId,
+    diarize::{SpeakerId, Turn},
     protocol::{EndReason, Name},
 };
 
@@ -24,7 +27,31 @@ pub struct View {
     /// Who speaks in each second.
     pub turns: BTreeMap<u64, SpeakerId>,
     pub names: BTreeMap<SpeakerId, Name>,
+    /// The seconds that a user has corrected.
+    pub fixed: BTreeSet<u64>,
     pub end: Option<EndReason>,
+}
+
+impl View {
+    pub fn name(&mut self, speaker: SpeakerId, name: Option<Name>) {
+        self.names.remove(&speaker);
+        self.names.extend(name.map(|name| (speaker, name)));
+    }
+
+    pub fn merge(&mut self, from: SpeakerId, into: SpeakerId) {
+        self.turns.values_mut().filter(|speaker| **speaker == from).for_each(|it| *it = into);
+        if let Some(name) = self.names.remove(&from) {
+            self.names.entry(into).or_insert(name);
+        }
+    }
+}
+
+/// Who speaks in each second.
+pub fn seconds(turns: &[Turn]) -> BTreeMap<u64, SpeakerId> {
+    let seconds = |&Turn { speaker, start, end }: &Turn| {
+        (start.0 / 1_000..end.0.div_ceil(1_000)).map(move |second| (second, speaker))
+    };
+    turns.iter().flat_map(seconds).collect()
 }
 
 #[derive(Clone, Debug)]
