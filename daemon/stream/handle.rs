@@ -25,6 +25,8 @@ pub enum Source {
     Capture,
     /// A client of diart's protocol. It cannot come back, so such a stream is never saved.
     Diart,
+    /// A whole recording. It always waits behind live audio, and a restart keeps it only if it had ended.
+    Upload,
 }
 
 /// One stream, open or ended.

@@ -5,7 +5,7 @@ use std::{future::pending, mem, sync::Arc, time::Instant};
 use futures_util::future::{TryJoinAll, try_join_all};
 use tokio::sync::oneshot;
 
-use super::{Stream, Streams, allowance::Allowance, corrections::teach};
+use super::{Source, Stream, Streams, allowance::Allowance, corrections::teach};
 use crate::{
     diarize::{
         Change, Checkpoint, Constraint, LEAD_IN, Millis, Observation, Samples, Settings, Tracker,
@@ -120,7 +120,9 @@ impl Labeller {
             self.surplus = self.surplus && engine.demand() > engine.usable();
             let (submitted, most) = (Instant::now(), engine.max_hops(self.hop));
             let (priority, most) = match self.allowance.hops(self.hop, submitted) {
-                live @ 1.. if !self.surplus => (Priority::Live, live.min(most)),
+                live @ 1.. if !self.surplus && self.stream.source() != Source::Upload => {
+                    (Priority::Live, live.min(most))
+                }
                 _ => (Priority::Backlog, most),
             };
             match windower.take(most) {

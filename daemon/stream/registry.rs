@@ -105,6 +105,15 @@ impl Streams {
         self.index.lock().get(id).cloned().ok_or_else(|| not_found(id))
     }
 
+    /// Fails if a stream of this id is open, which an upload would rather know before it is sent.
+    pub fn check_free(&self, id: &StreamId) -> Result<(), Problem> {
+        if self.get(id).is_ok_and(|stream| !stream.has_ended()) {
+            let message = format!("stream {id} is open: choose another id, or delete it first");
+            return Err(Problem::new(Code::StreamBusy, message));
+        }
+        Ok(())
+    }
+
     /// Makes the caller the stream's sender: of a new stream, or of one that it comes back to.
     pub async fn attach(
         self: &Arc<Self>,
@@ -258,10 +267,11 @@ impl Streams {
         self.tasks.spawn(task.supervise(commands));
     }
 
-    /// Whether one more sender would delay the running streams. A capture is never turned away.
+    /// Whether one more sender would delay the running streams. A capture is never turned away,
+    /// and an upload takes only the time that is left over.
     pub(super) fn is_too_busy_for(&self, source: Source, options: &Options) -> bool {
         self.limits.refuse_when_busy
-            && source != Source::Capture
+            && !matches!(source, Source::Capture | Source::Upload)
             && !self.engine.has_time_for(options.window_spacing())
     }
 

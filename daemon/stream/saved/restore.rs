@@ -64,9 +64,9 @@ impl Streams {
             let mut ledger = ledger(record, &self.limits);
             ledger.ended_at = end.map(|_| active_at);
             let mut index = self.index.lock();
+            let is_void = end.map_or(source == Source::Upload, |end| end == EndReason::Deleted);
             // If the store could not be read at the start, a newer stream may have had the id.
-            if index.get(&id).is_some() || saver.is_erasing(&id) || end == Some(EndReason::Deleted)
-            {
+            if index.get(&id).is_some() || saver.is_erasing(&id) || is_void {
                 saver.orders.lock().erase.insert(id);
                 continue;
             }

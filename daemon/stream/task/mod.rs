@@ -49,7 +49,7 @@ struct Connection {
     inputs: mpsc::Receiver<Input>,
     /// Its subscription's key in the ledger.
     key: u64,
-    _load: Load,
+    _load: Option<Load>,
 }
 
 enum Outcome {

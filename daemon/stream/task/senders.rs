@@ -20,7 +20,9 @@ impl Task {
         let (sender, inputs) = Sender::new();
         self.stream.ledger.lock().state = State::Live;
         let subscription = self.stream.subscribe();
-        let load = self.streams.engine.load(self.stream.ledger.lock().options.window_spacing());
+        let spacing = self.stream.ledger.lock().options.window_spacing();
+        let load =
+            (self.stream.source() != Source::Upload).then(|| self.streams.engine.load(spacing));
         self.connection = Some(Connection { inputs, key: subscription.key, _load: load });
         self.last_heard = self.streams.clock.now();
         (sender, subscription)
@@ -65,6 +67,9 @@ impl Task {
         };
         if source != self.stream.source() {
             return busy("it comes from another kind of source, so choose another id");
+        }
+        if source == Source::Upload {
+            return busy("choose another id, or delete it first");
         }
         let sender_left =
             self.connection.as_ref().is_none_or(|connection| connection.inputs.is_closed());
