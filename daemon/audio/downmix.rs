@@ -153,18 +153,17 @@ pub fn append<T: Copy>(
     downmix: Option<&mut Downmix>,
     out: &mut Vec<f32>,
 ) -> usize {
-    let mut invalid = 0;
-    match downmix {
-        Some(downmix) => {
-            out.extend(downmix.mix(samples, value));
-            invalid = std::mem::take(&mut downmix.invalid);
-        }
-        None => out.extend(samples.iter().map(|&sample| sound(value(sample), &mut invalid))),
+    if let Some(downmix) = downmix.filter(|downmix| downmix.channels() > 1) {
+        out.extend(downmix.mix(samples, value));
+        return std::mem::take(&mut downmix.invalid);
     }
+    let mut invalid = 0;
+    out.extend(samples.iter().map(|&sample| sound(value(sample), &mut invalid)));
     invalid
 }
 
 /// The sample, unless it is NaN, infinite or far out of range: then it is counted, and is zero.
+#[inline]
 fn sound(sample: f32, invalid: &mut usize) -> f32 {
     let is_sound = sample.abs() <= LOUDEST;
     *invalid += usize::from(!is_sound);

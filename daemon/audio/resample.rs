@@ -70,17 +70,21 @@ impl Resampler {
         zeros
     }
 
-    /// Appends the rest, so that the output lasts as long as the input did, and starts afresh.
+    /// Appends the rest, so that the output lasts as long as the input did. More input may follow,
+    /// and keeps its time to within a sample.
     pub fn finish(&mut self, out: &mut Vec<f32>) {
         let Some(filter) = &mut self.filter else { return };
         let owed = filter.output_for(filter.taken).saturating_sub(filter.given) as usize;
+        let (taken, given) = (filter.taken, filter.given + owed as u64);
         let end = out.len() + owed * filter.channels;
         let zeros = vec![0.0; filter.inner.input_frames_next() * filter.channels];
         while out.len() < end {
             filter.push(&zeros, out);
         }
         out.truncate(end);
-        *filter = Filter::new(filter.rate, filter.channels);
+        filter.inner.reset();
+        filter.input.clear();
+        (filter.delay, filter.taken, filter.given) = (filter.inner.output_delay(), taken, given);
     }
 }
 
@@ -188,6 +192,20 @@ mod tests {
                 largest_difference(&out[500..15_500], &tone(100.0, 16_000, 16_000)[500..15_500]);
             assert!(error < 0.06, "{rate} Hz: {error}");
             assert!([1, 161].iter().all(|&cut| convert(rate, &input, cut) == out), "{rate} Hz");
+        }
+    }
+
+    #[test]
+    fn finishing_over_and_over_does_not_shift_the_clock() {
+        for rate in RATES {
+            let (mut resampler, mut out) = (Resampler::new(rate), Vec::new());
+            for part in tone(100.0, rate, rate).chunks(1_001) {
+                resampler.push(part, &mut out);
+                resampler.finish(&mut out);
+            }
+            let errors = out.iter().zip(tone(100.0, 16_000, 16_000)).map(|(a, b)| (a - b).abs());
+            let error = errors.sum::<f32>() / 16_000.0;
+            assert!(out.len() == 16_000 && error < 0.05, "{rate} Hz: {}, {error}", out.len());
         }
     }
 
