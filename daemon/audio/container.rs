@@ -36,6 +36,21 @@ pub fn container(first_bytes: &[u8]) -> Option<&'static str> {
     SIGNATURES.iter().find(|(signature, _)| begins_with(signature)).map(|&(_, name)| name)
 }
 
+/// A socket was sent the format that [`container`] calls so, and expected another.
+#[derive(Debug, thiserror::Error)]
+#[error("this is {0}, not the socket's encoding: {remedy}, or play the file with `diarized send FILE`", remedy = self.remedy())]
+pub struct OtherFormat(pub &'static str);
+
+impl OtherFormat {
+    fn remedy(&self) -> &'static str {
+        match self.0 {
+            "WebM" => "ask for encoding=webm",
+            "Ogg" => "ask for encoding=ogg",
+            _ => "decode it first, as with `ffmpeg -i FILE -f s16le -ar 16000 -ac 1 -`",
+        }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -4,6 +4,7 @@
 //! and one [`Resampler`] takes it from there. [`Crosstalk`] parts the channels.
 
 pub mod capture;
+mod compressed;
 mod container;
 mod crosstalk;
 mod downmix;
@@ -14,12 +15,13 @@ mod pcm;
 mod recording;
 mod resample;
 
-pub use container::{CONTAINER_BYTES, container};
+pub use compressed::{CompressedDecoder, Decoded};
+pub use container::{CONTAINER_BYTES, OtherFormat, container};
 pub use crosstalk::Crosstalk;
 pub use level::LevelControl;
 pub use noise::NoiseWatch;
 pub use pace::PaceWatch;
-pub use pcm::{Encoding, Format, FormatError, PcmDecoder};
+pub use pcm::{Encoding, Format, FormatError, MOST_CHANNELS, PcmDecoder};
 pub use recording::Recording;
 pub use resample::Resampler;
 

@@ -5,11 +5,16 @@ use std::ops::RangeInclusive;
 
 use serde::{Deserialize, Serialize};
 
-use super::downmix::{Downmix, append};
+use super::{
+    SAMPLE_RATE,
+    downmix::{Downmix, append},
+};
 
 /// From telephone to studio, in hertz.
 pub(super) const SAMPLE_RATES: RangeInclusive<u32> = 8_000..=192_000;
-pub(super) const CHANNELS: RangeInclusive<u16> = 1..=8;
+/// The most that a socket takes, and that any source keeps apart.
+pub const MOST_CHANNELS: u16 = 8;
+const CHANNELS: RangeInclusive<u16> = 1..=MOST_CHANNELS;
 
 /// How one sample is written.
 #[derive(
@@ -35,14 +40,25 @@ pub enum Encoding {
     Mulaw,
     /// G.711 A-law.
     Alaw,
+    /// Opus in WebM, cut anywhere.
+    Webm,
+    /// Opus in Ogg, cut anywhere.
+    Ogg,
+    /// One Opus packet in each frame of the socket.
+    Opus,
 }
 
 impl Encoding {
-    /// The size of one sample.
+    /// Whether it takes a [`CompressedDecoder`](super::CompressedDecoder).
+    pub fn is_compressed(self) -> bool {
+        matches!(self, Self::Webm | Self::Ogg | Self::Opus)
+    }
+
+    /// The size of one sample. Compressed audio counts as the floats that it decodes to.
     pub fn bytes(self) -> usize {
         match self {
             Self::S16le => 2,
-            Self::F32le => 4,
+            Self::F32le | Self::Webm | Self::Ogg | Self::Opus => 4,
             Self::Mulaw | Self::Alaw => 1,
         }
     }
@@ -74,10 +90,14 @@ pub enum FormatError {
     /// The count that was asked for.
     #[error("channels must be from {min} to {max}, not {0}", min = CHANNELS.start(), max = CHANNELS.end())]
     Channels(u16),
+    /// The same, for compressed audio.
+    #[error("Opus on the socket has 1 or 2 channels, not {0}: send raw samples instead")]
+    OpusChannels(u16),
 }
 
 impl Format {
-    /// Checks the rate and the channel count against their limits.
+    /// Checks the rate and the channel count against their limits. Opus is decoded to 16 kHz,
+    /// whatever it was made from.
     pub fn new(encoding: Encoding, sample_rate: u32, channels: u16) -> Result<Self, FormatError> {
         if !SAMPLE_RATES.contains(&sample_rate) {
             return Err(FormatError::SampleRate(sample_rate));
@@ -85,6 +105,10 @@ impl Format {
         if !CHANNELS.contains(&channels) {
             return Err(FormatError::Channels(channels));
         }
+        if encoding.is_compressed() && channels > 2 {
+            return Err(FormatError::OpusChannels(channels));
+        }
+        let sample_rate = if encoding.is_compressed() { SAMPLE_RATE } else { sample_rate };
         Ok(Self { encoding, sample_rate, channels })
     }
 
@@ -146,7 +170,9 @@ impl PcmDecoder {
             Encoding::S16le => {
                 append(frames.as_chunks().0, |s| scale(i16::from_le_bytes(s)), downmix, out)
             }
-            Encoding::F32le => append(frames.as_chunks().0, f32::from_le_bytes, downmix, out),
+            Encoding::F32le | Encoding::Webm | Encoding::Ogg | Encoding::Opus => {
+                append(frames.as_chunks().0, f32::from_le_bytes, downmix, out)
+            }
             Encoding::Mulaw => append(frames, |code| scale(mulaw(code)), downmix, out),
             Encoding::Alaw => append(frames, |code| scale(alaw(code)), downmix, out),
         }
@@ -234,5 +260,6 @@ mod tests {
         assert!(Format::new(Encoding::Alaw, 192_000, 8).is_ok());
         assert_eq!(Format::new(Encoding::Alaw, 16, 1), Err(FormatError::SampleRate(16)));
         assert_eq!(Format::new(Encoding::Alaw, 8_000, 0), Err(FormatError::Channels(0)));
+        assert_eq!(Format::new(Encoding::Ogg, 48_000, 3), Err(FormatError::OpusChannels(3)));
     }
 }

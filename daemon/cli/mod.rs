@@ -30,7 +30,7 @@ pub struct Cli {
 enum Command {
     /// Run the daemon
     Serve(serve::Args),
-    /// Label one recording, without a daemon
+    /// Label recordings, without a daemon
     Run(run::Args),
     /// Play a recording to a daemon, and show the labels as they come
     Send(send::Args),

@@ -1,7 +1,13 @@
 //! A recording as 16 kHz samples, decoded on its own thread no faster than they are taken.
 
-use std::{path::Path, thread, time::Duration};
+use std::{
+    panic::{AssertUnwindSafe, catch_unwind},
+    path::Path,
+    thread,
+    time::Duration,
+};
 
+use anyhow::anyhow;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use tokio::sync::mpsc;
 
@@ -16,7 +22,8 @@ pub struct Playback {
     pub name: StreamId,
     /// How many are interleaved.
     pub channels: u16,
-    seconds: Option<f64>,
+    /// The duration that the file states.
+    pub seconds: Option<f64>,
     chunks: mpsc::Receiver<anyhow::Result<Vec<f32>>>,
 }
 
@@ -37,7 +44,9 @@ impl Playback {
         let (channels, seconds) = (recording.channels(), recording.seconds());
         let (decoded, chunks) = mpsc::channel(32);
         thread::spawn(move || {
-            if let Err(error) = decode(recording, &decoded) {
+            // A decoder's panic must not pass for the end of the file.
+            let outcome = catch_unwind(AssertUnwindSafe(|| decode(recording, &decoded)));
+            if let Err(error) = outcome.unwrap_or_else(|_| Err(anyhow!("its decoder failed"))) {
                 let _ = decoded.blocking_send(Err(error));
             }
         });

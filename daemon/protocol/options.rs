@@ -45,7 +45,7 @@ ranged! {
 pub struct Requested {
     /// How samples are written. Default: `s16le`.
     pub encoding: Option<Encoding>,
-    /// Sample frames a second, 8000 to 192000. Default: 16000.
+    /// Sample frames a second, 8000 to 192000. Default: 16000. Compressed audio needs none.
     pub sample_rate: Option<u32>,
     /// Interleaved channels, 1 to 8, which are mixed to one unless `multichannel`. Default: 1.
     pub channels: Option<u16>,

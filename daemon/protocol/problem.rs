@@ -15,6 +15,8 @@ pub enum Code {
     BadMessage,
     /// The socket was sent an audio file instead of samples.
     NotRawAudio,
+    /// Compressed audio is damaged, or is not of the declared encoding.
+    BadAudio,
     /// The token is missing or wrong.
     Unauthorized,
     /// The page's origin or the request's host name is not allowed.
@@ -57,7 +59,7 @@ impl Code {
     /// The HTTP status that goes with it.
     pub fn status(self) -> u16 {
         match self {
-            Self::BadRequest | Self::BadMessage | Self::NotRawAudio => 400,
+            Self::BadRequest | Self::BadMessage | Self::NotRawAudio | Self::BadAudio => 400,
             Self::Unauthorized => 401,
             Self::Forbidden => 403,
             Self::NotFound => 404,

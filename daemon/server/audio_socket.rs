@@ -17,7 +17,10 @@ use super::{
     socket::{self, Reader, Upgrade},
 };
 use crate::{
-    audio::{CONTAINER_BYTES, Format, NoiseWatch, PaceWatch, container},
+    audio::{
+        CONTAINER_BYTES, CompressedDecoder, Decoded, Format, NoiseWatch, OtherFormat, PaceWatch,
+        container,
+    },
     protocol::{Code, Message, Problem, Requested, WarningCode},
     stream::{Request, Sender, Stream, Streams},
 };
@@ -68,7 +71,13 @@ struct Feed {
     sender: Sender,
     format: Format,
     max_skip: f64,
-    /// A new stream's first bytes, held until they are known not to begin a file.
+    /// Each socket has its own, so a sender that comes back begins a new container.
+    compressed: Option<CompressedDecoder>,
+    /// Whether the stream has been sent nothing but another format than it was opened for.
+    is_misdeclared: bool,
+    /// Whether no compressed audio has reached the stream yet.
+    is_new: bool,
+    /// A new stream's first raw bytes, held until they are known not to begin a file.
     head: Option<Vec<u8>>,
     noise: NoiseWatch,
     pace: Pace,
@@ -91,7 +100,10 @@ impl Feed {
             sender,
             format,
             max_skip: app.config.limits.skip_seconds.get(),
-            head: (report.received == 0.0).then(Vec::new),
+            compressed: CompressedDecoder::new(format, report.options.multichannel),
+            is_misdeclared: false,
+            is_new: report.received == 0.0,
+            head: (report.received == 0.0 && !format.encoding.is_compressed()).then(Vec::new),
             noise: NoiseWatch::new(format),
             pace: Pace {
                 watch: PaceWatch::new(format),
@@ -102,7 +114,25 @@ impl Feed {
         }
     }
 
-    async fn audio(&mut self, mut bytes: Bytes) -> Result<(), Problem> {
+    async fn audio(&mut self, bytes: Bytes) -> Result<(), Problem> {
+        let Some(decoder) = &mut self.compressed else { return self.raw(bytes).await };
+        decoder.push(&bytes);
+        while !self.sender.is_gone() {
+            let _ = match decoder.read() {
+                Ok(Some(Decoded::Audio(samples))) => self.sender.samples(&samples).await,
+                Ok(Some(Decoded::Gap(frames))) => self.sender.skip(frames).await,
+                Ok(None) => break,
+                Err(fault) => {
+                    self.is_misdeclared = self.is_new && fault.is::<OtherFormat>();
+                    return Err(Problem::new(Code::BadAudio, fault.to_string()));
+                }
+            };
+            self.is_new = false;
+        }
+        Ok(())
+    }
+
+    async fn raw(&mut self, mut bytes: Bytes) -> Result<(), Problem> {
         let (arrived, pace) = (Instant::now(), &mut self.pace);
         pace.bytes += bytes.len() as u64;
         if let Some(warning) =
@@ -117,11 +147,8 @@ impl Feed {
                 return Ok(());
             }
             if let Some(format) = container(head) {
-                let message = format!(
-                    "this is a {format} file, and the socket takes raw samples: play it with `diarized send FILE`, \
-                     or decode it first, as with `ffmpeg -i FILE -f s16le -ar 16000 -ac 1 -`"
-                );
-                return Err(Problem::new(Code::NotRawAudio, message));
+                (self.head, self.is_misdeclared) = (None, true);
+                return Err(Problem::new(Code::NotRawAudio, OtherFormat(format).to_string()));
             }
             self.release_head().await;
         }
@@ -170,8 +197,8 @@ impl Reader for Feed {
     }
 
     async fn finish(mut self) {
-        // A stream that was only ever sent a file should not stay in the way of the second try.
-        if self.head.as_ref().is_some_and(|head| head.len() == CONTAINER_BYTES) {
+        // Such a stream should not stay in the way of the second try.
+        if self.is_misdeclared {
             self.streams.delete(&self.stream).await;
         } else {
             self.release_head().await;

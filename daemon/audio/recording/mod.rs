@@ -27,8 +27,9 @@ use symphonia::core::io::MediaSource;
 
 use self::channels::{Channel, Frames, Mono};
 use self::demux::{Demuxer, is_cut_off};
+pub(super) use self::track::{JITTER, LONGEST_GAP};
 use self::{track::Track, warnings::Warnings};
-use super::{SAMPLE_RATE, downmix, pcm::CHANNELS};
+use super::{MOST_CHANNELS, SAMPLE_RATE, downmix};
 
 /// The remedy for whatever ffmpeg reads and we do not.
 const CONVERT: &str = "Convert it first: ffmpeg -i FILE -vn converted.flac";
@@ -69,8 +70,12 @@ impl Recording {
 
     /// Opens a file that is held in memory.
     pub fn from_bytes(bytes: Vec<u8>) -> Result<Self> {
-        Self::new("the recording", Box::new(Cursor::new(bytes)))
-            .context("cannot read the recording")
+        Self::from_source(Box::new(Cursor::new(bytes)))
+    }
+
+    /// Opens a file that has no name.
+    pub fn from_source(source: Box<dyn MediaSource>) -> Result<Self> {
+        Self::new("the recording", source).context("cannot read the recording")
     }
 
     fn new(name: &str, source: Box<dyn MediaSource>) -> Result<Self> {
@@ -111,13 +116,12 @@ impl Recording {
             [only] => (only.channels.unwrap_or(1), "channels"),
             several => (several.len(), "sound tracks"),
         };
-        self.unmixed = u16::try_from(count).ok().filter(|count| CHANNELS.contains(count));
+        self.unmixed = u16::try_from(count).ok().filter(|&count| count <= MOST_CHANNELS);
         ensure!(
             self.unmixed.is_some(),
-            "{} has {count} {what}, and multichannel keeps at most {} apart. Leave it off to mix \
+            "{} has {count} {what}, and multichannel keeps at most {MOST_CHANNELS} apart. Leave it off to mix \
              them, or pick some with ffmpeg",
             self.warnings.file,
-            CHANNELS.end()
         );
         Ok(self)
     }

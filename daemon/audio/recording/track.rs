@@ -14,9 +14,9 @@ use super::{
 use crate::audio::{SAMPLE_RATE, pcm::SAMPLE_RATES};
 
 /// Timestamps are rounded, and a live recorder's jitter. A step past this many seconds is a gap.
-const JITTER: f64 = 0.05;
+pub const JITTER: f64 = 0.05;
 /// A longer step, in seconds, is likelier a damaged timestamp than a pause.
-const LONGEST_GAP: f64 = 3_600.0;
+pub const LONGEST_GAP: f64 = 3_600.0;
 
 pub struct Track {
     pub coded: Coded,

@@ -1,0 +1,110 @@
+//! A recording's result as text: turns, or a transcript with speakers.
+
+use std::{collections::BTreeSet, path::PathBuf};
+
+use anyhow::{Context, bail, ensure};
+
+use crate::{
+    cli::playback::clock,
+    diarize::Millis,
+    protocol::{StreamId, rttm, rttm_named},
+    stream::Turns,
+    words::{self, Offset, Transcript},
+};
+
+#[derive(clap::Args)]
+pub struct OutputArgs {
+    /// Print this transcript of it with speakers: timed words, as JSON from Whisper, Deepgram or Vosk
+    #[arg(long, value_name = "FILE", conflicts_with = "output_dir")]
+    words: Option<PathBuf>,
+    /// Add this to the words' times
+    #[arg(long, value_name = "SECONDS", requires = "words", allow_negative_numbers = true)]
+    offset: Option<Offset>,
+    /// How to print the result. rttm is for turns; vtt and srt are for --words
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+    /// In RTTM, put the speakers' names in the place of their ids
+    #[arg(long)]
+    rttm_names: bool,
+}
+
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
+enum Format {
+    #[default]
+    Text,
+    Json,
+    Rttm,
+    Vtt,
+    Srt,
+}
+
+/// What to print.
+pub enum Output {
+    Text,
+    Json,
+    Rttm { names: bool },
+    Words(Transcript, words::Format),
+}
+
+impl OutputArgs {
+    /// Reads the words now, so that a mistake in them does not show only after the labelling.
+    pub fn output(&self) -> anyhow::Result<Output> {
+        let is_rttm = matches!(self.format, Format::Rttm);
+        ensure!(is_rttm || !self.rttm_names, "--rttm-names needs --format rttm");
+        let (path, format) = match (&self.words, self.format) {
+            (None, Format::Text) => return Ok(Output::Text),
+            (None, Format::Json) => return Ok(Output::Json),
+            (None, Format::Rttm) => return Ok(Output::Rttm { names: self.rttm_names }),
+            (None, Format::Vtt | Format::Srt) => bail!("subtitles need words: add --words FILE"),
+            (Some(_), Format::Rttm) => bail!("RTTM holds no words: choose text, json, vtt or srt"),
+            (Some(path), Format::Text) => (path, words::Format::Text),
+            (Some(path), Format::Json) => (path, words::Format::Json),
+            (Some(path), Format::Vtt) => (path, words::Format::Vtt),
+            (Some(path), Format::Srt) => (path, words::Format::Srt),
+        };
+        let transcript = Transcript::parse(crate::text::read(path)?, self.offset, usize::MAX)
+            .with_context(|| format!("cannot use {}", path.display()))?;
+        Ok(Output::Words(transcript, format))
+    }
+}
+
+impl Output {
+    /// Of the file that holds it.
+    pub fn extension(&self) -> &'static str {
+        match self {
+            Self::Text | Self::Words(..) => "txt",
+            Self::Json => "json",
+            Self::Rttm { .. } => "rttm",
+        }
+    }
+
+    pub fn of(&self, id: &StreamId, result: &Turns) -> anyhow::Result<String> {
+        Ok(match self {
+            Self::Text => text(result),
+            Self::Json => serde_json::to_string(result)? + "\n",
+            Self::Rttm { names: true } => rttm_named(id, &result.turns, &result.names),
+            Self::Rttm { names: false } => rttm(id, &result.turns),
+            Self::Words(transcript, format) => {
+                let last = transcript.span().1;
+                if last > result.labelled + Millis(1_000) {
+                    let (last, end) = (clock(last), clock(result.labelled));
+                    tracing::warn!("the words go on until {last}, and the recording ends at {end}");
+                }
+                transcript.attribute(result, *format)?
+            }
+        })
+    }
+}
+
+fn text(Turns { turns, names, .. }: &Turns) -> String {
+    let lines = turns.iter().map(|turn| {
+        let name = names.get(&turn.speaker).map(|name| format!("  {name}")).unwrap_or_default();
+        format!("{} - {}  {}{name}\n", clock(turn.start), clock(turn.end), turn.speaker)
+    });
+    let summary = match turns.iter().map(|turn| turn.speaker).collect::<BTreeSet<_>>().len() {
+        0 => "no speech\n".into(),
+        1 => "1 speaker\n".into(),
+        count => format!("{count} speakers\n"),
+    };
+    lines.chain([summary]).collect()
+}
