@@ -5,6 +5,7 @@ mod a_microphone_comes_and_goes;
 mod any_device_format_is_read;
 mod check_and_devices;
 pub(crate) mod sound_server;
+mod the_microphone_hears_the_loudspeakers;
 mod the_wrong_device_is_open;
 
 use std::time::UNIX_EPOCH;
