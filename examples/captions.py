@@ -6,18 +6,22 @@ DIARIZED_TOKEN holds the daemon's token, if it has one.
 
 import argparse
 import logging
-import os
 import signal
 import subprocess
 import sys
 import threading
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
-from stream import RATE, SAMPLE_BYTES, RefusedError, Stream, Tape
 
+from diarized import Error
+from diarized.blocking import Sender
+
+RATE = 16_000
+SAMPLE_BYTES = 2
 BLOCK = RATE // 10
 # In seconds: the most that Whisper is given at once, which is how late a monologue's caption is.
 LONGEST_PHRASE = 12.0
@@ -62,46 +66,46 @@ def recording(path: str) -> Iterator[bytes]:
         raise OSError(f"ffmpeg cannot read {path}")
 
 
-def phrases(stream: Stream) -> Iterator[tuple[float, float, bool]]:
+def phrases(stream: Sender) -> Iterator[tuple[float, float, bool]]:
     """The stream in stretches, each as soon as it is over: start, end, and if anyone speaks."""
-    start = stream.origin / RATE
+    start = stream.origin
     while True:
-        done, limit = stream.done.is_set(), start + LONGEST_PHRASE
-        reply = stream.ask(f"/turns?from={start}&to={limit}")
-        turns, known = reply["turns"], min(reply["labelled"], limit)
+        done, timeline, limit = stream.ended, stream.timeline, start + LONGEST_PHRASE
+        turns, known = timeline.turns(start, limit), min(timeline.labelled, limit)
         last = done and known < limit
-        ends = [turn["end"] for turn in turns if turn["end"] < known - 0.01]
-        breaks = [end for end in ends if not any(t["start"] < end < t["end"] for t in turns)]
-        silence = (turns[0]["start"] if turns else known) - MARGIN
+        ends = [turn.end for turn in turns if turn.end < known - 0.01]
+        breaks = [end for end in ends if not any(t.start < end < t.end for t in turns)]
+        silence = (turns[0].start if turns else known) - MARGIN
         if silence > start + MARGIN:
             yield start, silence, False
             start = silence
         elif turns and (breaks or last or known == limit):
             end = max(breaks) if breaks and not last else known
-            following = [turn["start"] for turn in turns if turn["start"] >= end]
+            following = [turn.start for turn in turns if turn.start >= end]
             end = min(end + MARGIN, known, *following)
             # A sliver of a turn, as a revision leaves one, would only make Whisper invent words.
-            yield start, end, any(min(t["end"], end) - t["start"] > MARGIN for t in turns)
+            yield start, end, any(min(t.end, end) - t.start > MARGIN for t in turns)
             start = end
         elif last:
             return
         else:
-            time.sleep(0.25)
+            stream.who(known, known + 0.01)  # Waits for more labels.
 
 
-def caption(source: Iterator[bytes], whisper: Whisper, stream: Stream) -> None:
-    tape, stop, failures = Tape(stream.origin), threading.Event(), []
+def caption(source: Iterator[bytes], whisper: Whisper, stream: Sender) -> None:
+    uncaptioned, stop, failures = bytearray(), threading.Event(), []
 
     def listen() -> None:
         try:
             for samples in source:
-                tape.append(samples)
-                stream.send(samples)
+                uncaptioned.extend(samples)
+                stream.push(samples)
                 if stop.is_set():
                     break
         except Exception as error:
             failures.append(error)
-        stream.end()
+        with suppress(Error):  # The main thread meets it too.
+            stream.end()
 
     def interrupt(*_: object) -> None:
         """The first Ctrl-C finishes the captions; a second one stops at once."""
@@ -111,12 +115,12 @@ def caption(source: Iterator[bytes], whisper: Whisper, stream: Stream) -> None:
     signal.signal(signal.SIGINT, interrupt)
     threading.Thread(target=listen, daemon=True).start()
     for start, end, spoken in phrases(stream):
+        size = (round(end * RATE) - round(start * RATE)) * SAMPLE_BYTES
         if spoken:
-            _, samples = tape.read(round(start * RATE), round((end - start) * RATE))
-            reply = stream.ask(f"/words?offset={start}", whisper.transcribe(samples))
+            reply = stream.words(whisper.transcribe(bytes(uncaptioned[:size])), offset=start)
             for line in reply["lines"]:
                 print(f"{line['name'] or line['speaker'] or '?'}: {line['text']}", flush=True)
-        tape.drop_before(round(end * RATE))
+        del uncaptioned[:size]
     if failures:
         sys.exit(f"error: {failures[0]}")
 
@@ -132,9 +136,9 @@ def main() -> None:
     logging.basicConfig(format="%(message)s")
     source = recording(args.file) if args.file else microphone()
     try:
-        stream = Stream(args.daemon, args.stream, os.environ.get("DIARIZED_TOKEN"))
-        caption(source, Whisper(args.model, args.language), stream)
-    except RefusedError as error:
+        with Sender(args.stream, url=args.daemon) as stream:
+            caption(source, Whisper(args.model, args.language), stream)
+    except Error as error:
         sys.exit(f"error: {error}")
 
 

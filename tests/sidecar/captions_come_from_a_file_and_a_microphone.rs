@@ -56,21 +56,3 @@ fn from_a_microphone_until_ctrl_c() {
     assert_eq!(who_says(&client.exits(0).output(), &SHEILAS), Some("S1"));
     assert_eq!(daemon.get("/v1/streams/s").json()["state"], "ended");
 }
-
-#[test]
-fn its_sender_keeps_the_clock_when_the_daemon_has_lost_the_stream() {
-    let mut daemon = Daemon::configured("state.save_streams = false");
-    let script = "import stream, sys\n\
-        s = stream.Stream(sys.argv[1], 's')\n\
-        s.send(bytes(64_000)); input(); s.send(b'\\1\\0' * 8_000); s.end(); s.done.wait()";
-    let mut sender = python();
-    sender.args(["-c", script, &format!("http://{}", daemon.address)]);
-    let mut client = Running::start(sender.stdin(std::process::Stdio::piped()));
-    client.until("some audio", |_| received(&daemon) == 2.0);
-    daemon.signal("KILL");
-    daemon.restart();
-    std::io::Write::write_all(client.child.stdin.as_mut().unwrap(), b"\n").unwrap();
-    client.exits(0);
-    assert!(client.log().contains("start afresh"));
-    assert_eq!(daemon.get("/v1/streams/s").json()["received"], 2.5);
-}

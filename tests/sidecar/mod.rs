@@ -9,6 +9,7 @@ mod captions_come_from_a_file_and_a_microphone;
 mod diarts_own_client_gets_labels;
 mod odd_names_stay_text;
 mod the_openapi_document_is_true;
+mod the_shared_cases_hold;
 mod the_shortest_clients_work;
 mod uploads_are_bounded;
 mod voices_are_whole_after_a_kill;
@@ -55,10 +56,11 @@ pub fn made_up_voice(seed: usize) -> Value {
     json!({"format": 1, "name": "x", "embedder": "campplus", "stored_at": 0, "embedding": embedding})
 }
 
-/// Python with the tests' packages, in `examples/`.
+/// Python with the tests' packages and the client, in `examples/`.
 fn python() -> Command {
     let mut python = Command::new(fetched("venv/bin/python"));
     python.current_dir(checkout("examples")).env_remove("DIARIZED_TOKEN");
+    python.env("PYTHONPATH", checkout("clients/python/src"));
     // Compiling Transformers afresh each time would triple its start.
     python.env_remove("PYTHONDONTWRITEBYTECODE");
     python.env("OMP_NUM_THREADS", "1").env("PYTHONUNBUFFERED", "1").env("no_proxy", "127.0.0.1");
