@@ -1,8 +1,10 @@
 // The page's model of a stream, without a browser.
 
 import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
 import { test } from "node:test";
 import { Conversation, MAX_TURNS } from "../../web/model/conversation.js";
+import { checkout } from "./harness/common.js";
 import { dice, meeting } from "./harness/meeting.js";
 
 /** The runs of milliseconds in which `holds` is true of who speaks. */
@@ -15,6 +17,20 @@ function runs(frames, holds) {
   });
   return found;
 }
+
+test("the rules that all clients share hold", () => {
+  const cases = JSON.parse(readFileSync(checkout("tests/cases/timeline.json")));
+  for (const { rule, events, ...expected } of cases) {
+    const conversation = new Conversation();
+    events.forEach((event) => conversation.apply(event));
+    const turns = conversation
+      .turns(0, Infinity, Infinity)
+      .map(({ speaker, start, end }) => ({ speaker, start: start / 1000, end: end / 1000 }));
+    const speaking = conversation.speakers.filter((speaker) => conversation.speaking.has(speaker));
+    const names = Object.fromEntries(conversation.names);
+    assert.deepEqual({ turns, speaking, names }, expected, rule);
+  }
+});
 
 test("any events leave the turns and overlap that a list of who speaks each millisecond has", () => {
   for (let seed = 1; seed <= 50; seed++) {

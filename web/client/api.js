@@ -1,5 +1,6 @@
 // Requests to the daemon. Every address is relative, so the page also works under a proxy's path.
 
+import { socketAddress } from "./socket.js";
 import { token } from "./token.js";
 
 /** A daemon that has not answered by now counts as away. */
@@ -49,8 +50,9 @@ export async function request(path, method = "GET", body = undefined) {
 export const get = async (path) => (await request(path)).json();
 
 /**
- * The WebSocket address of a route, without the token.
- * @param {string} path
+ * The WebSocket address of one of a stream's routes, with the token.
+ * @param {string} id
+ * @param {"audio" | "events"} route
  */
-export const socketAddress = (path) =>
-  new URL(new URL(path, location.href).href.replace(/^http/, "ws"));
+export const streamSocket = (id, route) =>
+  socketAddress(new URL(`${streamPath(id)}/${route}`, location.href), { token: token() });

@@ -1,7 +1,6 @@
 // Sends audio as a stream. It keeps what the daemon has not saved, so a restart loses none of it.
 
-import { streamPath } from "./api.js";
-import { Socket } from "./socket.js";
+import { PASSING, Socket, socketAddress } from "./socket.js";
 
 /** @import { StreamEvent } from "./types.js" */
 
@@ -14,40 +13,70 @@ export class Sender {
   /** @type {{ at: number, samples: Int16Array }[]} Unsaved audio; `at` counts samples. */
   #tape = [];
   #length = 0;
+  /** The stream's sample at which the tape begins: not 0 if the stream was waiting. */
+  #origin = 0;
   /** How many samples the daemon has been sent, on the socket whose snapshot said so. */
   #sent = 0;
   /** @type {WebSocket | undefined} */
   #wire;
+  /** What is yet to be sent after the audio: a `flush`, and on this socket the `end`. */
+  #due = { flush: false, end: true };
   #resume = false;
   #begun = false;
   #ending = false;
   #rate;
   #done;
+  #tell;
   #socket;
 
   /**
-   * @param {string} id
+   * @param {() => URL} address The audio socket's, with any options and token.
    * @param {number} rate
    * @param {(failure: string | null) => void} done Called once, when the stream ends or is refused.
+   * @param {(event: StreamEvent) => void} [heard] Told each event but `error`.
+   * @param {(opened: boolean) => void} [tried] Told how each try to connect went.
    */
-  constructor(id, rate, done) {
+  constructor(address, rate, done, heard = () => {}, tried = undefined) {
     this.#rate = rate;
     this.#done = done;
     this.#socket = new Socket(
-      () => `${streamPath(id)}/audio?sample_rate=${rate}&rewind=true&resume=${this.#resume}`,
+      () => socketAddress(address(), { sample_rate: rate, rewind: true, resume: this.#resume }),
       (event) => this.#heard(event),
+      tried,
     );
+    this.#tell = heard;
   }
 
-  /** @param {Float32Array} audio Mono, a second or so at most. */
+  /** The stream's time, in seconds, at the end of the audio so far. */
+  get time() {
+    return (this.#origin + this.#length) / this.#rate;
+  }
+
+  /** @param {Float32Array} audio Mono. */
   push(audio) {
     if (this.#ending) return;
-    const samples = new Int16Array(audio.length);
-    audio.forEach((value, i) => (samples[i] = Math.max(-1, Math.min(1, value)) * 32767));
-    this.#tape.push({ at: this.#length, samples });
-    this.#length += samples.length;
+    for (let from = 0; from < audio.length; from += this.#rate) {
+      const second = audio.subarray(from, from + this.#rate);
+      const samples = new Int16Array(second.length);
+      second.forEach((value, i) => (samples[i] = Math.max(-1, Math.min(1, value)) * 32767));
+      this.#tape.push({ at: this.#length, samples });
+      this.#length += samples.length;
+    }
     this.#dropBefore(this.#length - MAX_KEPT_SAMPLES);
     this.#send();
+  }
+
+  /** Has the daemon label all audio so far, now. */
+  flush() {
+    this.#due.flush = true;
+    this.#send();
+  }
+
+  /** Disconnects, and leaves the stream waiting. */
+  close() {
+    this.#ending = true;
+    this.#tape = [];
+    this.#socket.close();
   }
 
   /** Has the daemon label the rest and end the stream. */
@@ -58,20 +87,25 @@ export class Sender {
 
   /** @param {StreamEvent} event */
   #heard(event) {
-    if (event.type === "snapshot") {
-      this.#resume = this.#begun = true;
+    // A socket's later snapshots stand for unread events, and know nothing of audio on its way.
+    if (event.type === "snapshot" && this.#wire !== this.#socket.wire) {
+      const received = Math.round(event.received * this.#rate);
+      if (!this.#begun) this.#origin = received;
+      this.#resume = this.#begun = this.#due.end = true;
       this.#wire = this.#socket.wire;
-      this.#sent = Math.round(event.received * this.#rate);
-    } else if (event.type === "progress") {
-      this.#dropBefore(Math.min(this.#sent, event.saved * this.#rate));
+      this.#sent = received - this.#origin;
+    }
+    if (event.type !== "error") this.#tell(event);
+    if (event.type === "progress") {
+      this.#dropBefore(Math.min(this.#sent, event.saved * this.#rate - this.#origin));
     } else if (event.type === "ended") {
       this.#finish(null);
-    } else if (event.type === "error" && event.code === "not_found") {
+    } else if (event.type === "error" && event.code === "not_found" && this.#resume) {
       // The daemon came back without the stream. Begin it again, on the same clock.
       this.#resume = false;
       this.#socket.open();
     } else if (event.type === "error") {
-      const passing = this.#begun && ["fault", "full", "not_ready"].includes(event.code);
+      const passing = this.#begun && PASSING.includes(event.code);
       if (!passing) this.#finish(event.message);
     }
     this.#send();
@@ -79,7 +113,7 @@ export class Sender {
 
   #send() {
     const wire = this.#wire;
-    if (wire?.readyState !== WebSocket.OPEN) return;
+    if (wire?.readyState !== WebSocket.OPEN || !this.#due.end) return;
     const missing = (this.#tape[0]?.at ?? this.#length) - this.#sent;
     if (missing > 0) {
       wire.send(JSON.stringify({ type: "skip", seconds: missing / this.#rate }));
@@ -92,10 +126,9 @@ export class Sender {
       if (unsent.length > 0) wire.send(unsent);
       this.#sent += unsent.length;
     }
-    if (this.#ending) {
-      wire.send(JSON.stringify({ type: "end" }));
-      this.#wire = undefined;
-    }
+    if (this.#due.flush) wire.send(JSON.stringify({ type: "flush" }));
+    if (this.#ending) wire.send(JSON.stringify({ type: "end" }));
+    this.#due = { flush: false, end: !this.#ending };
   }
 
   /** @param {number} sample */
@@ -106,9 +139,7 @@ export class Sender {
 
   /** @param {string | null} failure */
   #finish(failure) {
-    this.#ending = true;
-    this.#tape = [];
-    this.#socket.close();
+    this.close();
     this.#done(failure);
   }
 }

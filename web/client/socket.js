@@ -1,29 +1,41 @@
-import { socketAddress } from "./api.js";
-import { token } from "./token.js";
-
 /** @import { StreamEvent } from "./types.js" */
 
 /** The stream ended, or the daemon refused: another try would get the same. */
 const FINAL_CLOSES = [1000, 1008];
+/** The codes of errors that another try may not meet. */
+export const PASSING = ["fault", "full", "not_ready"];
 const RETRY_MS = 1000;
+
+/**
+ * The WebSocket address of a route.
+ * @param {URL} route
+ * @param {Record<string, string | number | boolean | null | undefined>} query
+ */
+export function socketAddress(route, query = {}) {
+  const address = new URL(route.href.replace(/^http/, "ws"));
+  for (const [name, value] of Object.entries(query)) {
+    if (value !== null && value !== undefined) address.searchParams.set(name, String(value));
+  }
+  return address;
+}
 
 /** One of a stream's sockets, which comes back by itself until the daemon closes it for good. */
 export class Socket {
   /** @type {WebSocket | undefined} */
   wire;
   #timer = 0;
-  #path;
+  #address;
   #heard;
   #tried;
 
   /**
-   * @param {() => string} path The route and query of each try.
+   * @param {() => URL} address That of each try.
    * @param {(event: StreamEvent) => void} heard
    * @param {(opened: boolean) => void} [tried] Told how each try went.
    */
-  constructor(path, heard, tried = () => {}) {
+  constructor(address, heard, tried = () => {}) {
     this.#tried = tried;
-    this.#path = path;
+    this.#address = address;
     this.#heard = heard;
     this.open();
   }
@@ -31,10 +43,7 @@ export class Socket {
   /** Connects afresh. */
   open() {
     this.close();
-    const address = socketAddress(this.#path());
-    const secret = token();
-    if (secret) address.searchParams.set("token", secret);
-    this.wire = new WebSocket(address);
+    this.wire = new WebSocket(this.#address());
     this.wire.onopen = () => this.#tried(true);
     this.wire.onerror = () => this.#tried(false);
     this.wire.onmessage = ({ data }) => this.#heard(JSON.parse(data));

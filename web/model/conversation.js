@@ -9,7 +9,7 @@ import { Spans } from "./spans.js";
 export const MAX_TURNS = 100_000;
 
 /** @param {number} seconds */
-const millis = (seconds) => Math.round(seconds * 1000);
+export const millis = (seconds) => Math.round(seconds * 1000);
 
 /** @param {string} speaker Such as `S12`. */
 export const speakerNumber = (speaker) => Number(speaker.slice(1));

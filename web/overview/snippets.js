@@ -1,6 +1,6 @@
 // A few lines of client code, with this daemon's address in them.
 
-import { socketAddress } from "../client/api.js";
+import { socketAddress } from "../client/socket.js";
 import { token } from "../client/token.js";
 import { button, h, setText } from "../ui/dom.js";
 import { icon } from "../ui/icons.js";
@@ -8,7 +8,7 @@ import { segments } from "../ui/segments.js";
 
 /** @returns {[title: string, code: string][]} */
 function examples() {
-  const daemon = socketAddress(".").href;
+  const daemon = socketAddress(new URL(".", location.href)).href;
   const stream = `${daemon}v1/streams/meeting`;
   const query = token() ? "?token=TOKEN" : "";
   const shell = `# Play a recording to the daemon, and see who speaks

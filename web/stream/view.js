@@ -1,6 +1,6 @@
 // One stream: its labels from the events socket, and its level and warnings from its report.
 
-import { failedWith, get, streamPath } from "../client/api.js";
+import { failedWith, get, streamPath, streamSocket } from "../client/api.js";
 import { poll } from "../client/poll.js";
 import { Socket } from "../client/socket.js";
 import { Conversation } from "../model/conversation.js";
@@ -103,7 +103,7 @@ export function streamView(id, { monitor, signal }) {
   }
 
   const socket = new Socket(
-    () => `${streamPath(id)}/events`,
+    () => streamSocket(id, "events"),
     heard,
     (opened) => {
       misses = opened || !monitor.ready ? 0 : misses + 1;

@@ -1,6 +1,7 @@
 // The one stream that this page may be sending: the microphone or a recording. It goes on while
 // the user looks at other views.
 
+import { streamSocket } from "../client/api.js";
 import { Sender } from "../client/sender.js";
 import { sentence } from "../ui/format.js";
 
@@ -72,7 +73,8 @@ export class Trial extends EventTarget {
   /** @param {Source} source */
   #send(source) {
     const id = streamId(source.title);
-    const sender = new Sender(id, source.rate, (failure) => {
+    const address = () => streamSocket(id, "audio");
+    const sender = new Sender(address, source.rate, (failure) => {
       if (this.sending?.sender !== sender) return;
       source.close();
       this.#set({ failure: failure && sentence(failure) });

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 
 /** How long anything may take before a test gives up. No test depends on being quick. */
-export const PATIENCE_MS = 240_000;
+export const PATIENCE_MS = 120_000;
 
 /** A path in the checkout. */
 export const checkout = (path) => fileURLToPath(new URL(`../../../${path}`, import.meta.url));

@@ -15,16 +15,16 @@ export class Daemon {
   address = "127.0.0.1:0";
   log = "";
 
-  /** A daemon that passes `probe`, and is stopped when the test `t` ends. `limits` are lines of TOML. */
-  static async start(t, { token, limits = "", env = {}, probe = "readyz" } = {}) {
+  /** A daemon that passes `probe`, and is stopped when the test `t` ends. `limits` and `config` are TOML. */
+  static async start(t, { token, limits = "", config = "", env = {}, probe = "readyz" } = {}) {
     const daemon = Object.assign(new Daemon(), { token, env, probe });
     t.after(async () => {
       await daemon.stop("SIGKILL");
       rmSync(daemon.folder, { recursive: true });
     });
     // How many streams a busy test machine has time for must not decide a test.
-    const config = `[limits]\nrefuse_when_busy = false\n${limits}`;
-    writeFileSync(join(daemon.folder, "config.toml"), config);
+    const toml = `${config}\n[limits]\nrefuse_when_busy = false\n${limits}`;
+    writeFileSync(join(daemon.folder, "config.toml"), toml);
     await daemon.run();
     return daemon;
   }
