@@ -111,7 +111,7 @@ def main() -> None:
         networks.verify(*hop(*(x.to(args.device) for x in (window, torch.tensor([0]), frames))))
         if args.compile:
             # The compiler leaves an LSTM to cuDNN in any case.
-            hop.bank.compile(dynamic=False)  # type: ignore[no-untyped-call]
+            hop.bank.compile(dynamic=False)
             hop.campplus.compile(dynamic=False)
         return hop
 
