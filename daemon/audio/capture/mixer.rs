@@ -3,8 +3,8 @@
 //!
 //! Each device has its own crystal, which is off by up to a second in three hours, and its blocks
 //! come late by varying amounts but never early. So the block that came soonest in the last second
-//! tells how far the device's count is from the clock, and single samples are repeated or dropped
-//! until they agree.
+//! tells how far the device's count is from the clock, and a millisecond at a time is added or
+//! dropped until they agree.
 
 use std::collections::VecDeque;
 
@@ -18,8 +18,10 @@ const PATIENCE: u64 = SECOND;
 const IN_STEP: i64 = SECOND as i64 / 100;
 /// An offset over 60 ms is no drift: audio was lost unannounced, or came twice. It is mended at once.
 const ADRIFT: i64 = SECOND as i64 * 6 / 100;
-/// At most one sample in this many is repeated or dropped, which follows a crystal that is 0.2 % off.
-const SLIP_EVERY: usize = 500;
+/// This many samples are added or dropped at once, at most twice a second, which follows a crystal that
+/// is 0.2 % off. In between, the delay from one device to another stands still, so a leak can be found.
+const SLIP: i64 = SECOND as i64 / 1_000;
+const SLIP_EVERY: usize = SECOND as usize / 2;
 
 /// One device's place on the clock.
 #[derive(Clone, Debug, Default)]
@@ -32,6 +34,8 @@ pub struct Lane {
     survey: Option<(i64, u64)>,
     /// Samples still to repeat or, if negative, to drop.
     owed: i64,
+    /// Samples that the last slip has yet to add or, if negative, to drop.
+    slipping: i64,
     /// Samples since the last slip.
     unslipped: usize,
     /// How often its audio was interrupted. An interruption counts from when it is noticed.
@@ -163,11 +167,12 @@ impl Lane {
     /// How many times the next sample is written: nearly always once.
     fn copies(&mut self) -> i64 {
         self.unslipped += 1;
-        let slip = if self.unslipped >= SLIP_EVERY { self.owed.signum() } else { 0 };
-        if slip != 0 {
-            self.owed -= slip;
-            self.unslipped = 0;
+        if self.unslipped >= SLIP_EVERY && self.owed != 0 {
+            (self.slipping, self.unslipped) = (self.owed.clamp(-SLIP, SLIP), 0);
         }
+        let slip = self.slipping.signum();
+        self.slipping -= slip;
+        self.owed -= slip;
         1 + slip
     }
 }

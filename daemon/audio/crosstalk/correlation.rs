@@ -9,12 +9,14 @@ use super::{
     BLOCK, STEP,
     bands::{FAINTEST, Fft, Spectrum, WINDOW},
 };
+use crate::diarize::vector::dot;
 
 /// The whitened signal holds these bins, a telephone's band, and so needs only half the rate.
 const BINS: Range<usize> = 8..112;
 /// A bin and its mirror image give 2, and frames that overlap add up to about 1.6 times one.
 const VARIANCE_A_BIN: f32 = 3.2;
 const HALF_STEP: usize = STEP / 2;
+const SAMPLES_A_MILLISECOND: f32 = 8.0;
 /// Its samples in a block, and those that a block is compared with.
 const RECENT: usize = BLOCK * HALF_STEP;
 const PAST: usize = 4_096;
@@ -90,30 +92,68 @@ pub struct Match {
 pub struct Correlation {
     /// For each lag. Empty while either is silent.
     sums: Vec<f32>,
+    /// For each frame's worth of lags, how well the blocks have agreed with the sums before them.
+    agreements: [f32; LONGEST_DELAY],
 }
 
 impl Correlation {
     /// Adds the block that has just ended. Returns its best match, if it has one.
     pub fn add(&mut self, earlier: &Whitened, later: &Whitened) -> Option<Match> {
         let (Some(past), Some(recent)) = (&earlier.past, &later.recent) else {
-            self.sums.clear();
+            *self = Self::default();
             return None;
         };
         let product: Transformed = from_fn(|bin| recent[bin] * past[bin].conj());
         let block: [f32; PAST] = PAST_FFT.inverse(product);
         let scale = 1.0 / (PAST as f32 * (RECENT as f32).sqrt());
+        let block = block.map(|value| scale * value);
         self.sums.resize(LAGS, 0.0);
-        let mut best = None::<Match>;
-        for (lag, (sum, &value)) in self.sums.iter_mut().zip(&block).enumerate() {
-            let value = scale * value;
-            *sum = MEMORY * *sum + value.clamp(-MOST_OF_A_BLOCK, MOST_OF_A_BLOCK);
-            if sum.abs() > BELIEVED {
-                let strength = value * sum.signum();
-                if strength > best.map_or(PRESENT, |best| best.strength) {
-                    best = Some(Match { lag: lag as f32 / 8.0, strength });
-                }
+        let diffuse = self.diffuse(&block);
+        self.direct(&block).or(diffuse)
+    }
+
+    /// Adds the block to the sums, and looks for one lag that stands out.
+    fn direct(&mut self, block: &[f32]) -> Option<Match> {
+        let mut best = None;
+        for (lag, (sum, &value)) in self.sums.iter_mut().zip(block).enumerate() {
+            if accumulate(sum, value).abs() > BELIEVED {
+                Match::offer(&mut best, value * sum.signum(), || lag);
             }
         }
         best
     }
+
+    /// Far from the loudspeaker, a room smears the sound over hundreds of lags, and none stands out.
+    /// But their pattern stays, so this scores each frame's worth of them against the sums so far.
+    fn diffuse(&mut self, block: &[f32]) -> Option<Match> {
+        let mut best = None;
+        let spans = self.sums.chunks(HALF_STEP).zip(block.chunks(HALF_STEP));
+        for (index, (agreement, (sums, values))) in
+            self.agreements.iter_mut().zip(spans).enumerate()
+        {
+            let score = dot(sums, values) / (dot(sums, sums) + 1.0).sqrt();
+            if accumulate(agreement, score) > BELIEVED {
+                let higher = |best: usize, at: usize| {
+                    if sums[at].abs() > sums[best].abs() { at } else { best }
+                };
+                Match::offer(&mut best, score, || {
+                    index * HALF_STEP + (0..HALF_STEP).fold(0, higher)
+                });
+            }
+        }
+        best
+    }
+}
+
+impl Match {
+    fn offer(best: &mut Option<Self>, strength: f32, lag: impl FnOnce() -> usize) {
+        if strength > best.map_or(PRESENT, |best| best.strength) {
+            *best = Some(Self { lag: lag() as f32 / SAMPLES_A_MILLISECOND, strength });
+        }
+    }
+}
+
+fn accumulate(sum: &mut f32, score: f32) -> f32 {
+    *sum = MEMORY * *sum + score.clamp(-MOST_OF_A_BLOCK, MOST_OF_A_BLOCK);
+    *sum
 }

@@ -124,6 +124,21 @@ fn a_loudspeakers_leak_becomes_zeros_and_double_talk_stays() {
 }
 
 #[test]
+fn a_leak_with_no_direct_sound_is_found_too() {
+    let far = voice(1, &[0.2..3.0]);
+    let mut random = fastrand::Rng::with_seed(4);
+    let room =
+        Vec::from_iter((0..2_400).rev().map(|at| 0.02 * (random.f32() - 0.5) * 0.999_f32.powi(at)));
+    let leak = Vec::from_iter(
+        [vec![0.0; 4_000], far.clone()].concat()[..4 * RATE]
+            .windows(room.len())
+            .map(|past| dot(past, &room)),
+    );
+    let out = parted(&[microphone(1, &[(&leak, 0.0)]), far]);
+    assert!(open(&out[0], 1.0..3.3) == 0.0 && kept(&out[0], &leak, 0.2..3.3) < 0.01);
+}
+
+#[test]
 fn interview_microphones_each_keep_their_own_person() {
     let voices = two_voices();
     for (milliseconds, decibels, gain) in [(0.0, -10.0, 0.0), (3.0, -15.0, 0.0), (3.0, -12.0, 10.0)]
