@@ -22,6 +22,11 @@ ranged! {
 }
 
 ranged! {
+    /// A limit on a size on disk.
+    DiskBytes(usize), 1_024..=1_usize << 40, "bytes"
+}
+
+ranged! {
     /// A limit on a sample rate.
     Hertz(u32), 16_000..=192_000, "hertz"
 }
@@ -48,6 +53,8 @@ pub struct Limits {
     pub queued_events: Count,
     pub frame_bytes: Bytes,
     pub body_bytes: Bytes,
+    pub uploads: Count,
+    pub upload_bytes: DiskBytes,
     pub sample_rate: Hertz,
     pub skip_seconds: Seconds,
     pub idle_seconds: Seconds,
@@ -69,6 +76,8 @@ impl Default for Limits {
             queued_events: Count::new(10_000),
             frame_bytes: Bytes::new(16 << 20),
             body_bytes: Bytes::new(64 << 20),
+            uploads: Count::new(16),
+            upload_bytes: DiskBytes::new(8 << 30),
             sample_rate: Hertz::new(192_000),
             skip_seconds: Seconds::new(604_800.0),
             idle_seconds: Seconds::new(3_600.0),

@@ -40,7 +40,7 @@ pub enum Code {
     /// The voice to import was made by another embedder than the daemon's, or the daemon runs the
     /// builtin one, which stores no voices.
     WrongEmbedder,
-    /// The state directory cannot be read or written.
+    /// The state directory, or for an upload the temporary one, cannot be read or written.
     Storage,
     /// The daemon has no room for another stream, subscriber, upload or voice.
     Full,

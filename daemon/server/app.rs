@@ -8,7 +8,7 @@ use std::{
 use tokio::sync::{Semaphore, watch};
 use tokio_util::task::TaskTracker;
 
-use super::upload::Uploads;
+use super::{recording::Recordings, upload::Uploads};
 use crate::{
     config::{Config, Token},
     metrics::Metrics,
@@ -53,6 +53,7 @@ pub struct App {
     pub sockets: TaskTracker,
     pub voices: Arc<Voices>,
     pub(super) uploads: Uploads,
+    pub(super) recordings: Recordings,
     pub(super) token: Option<Token>,
     pub(super) subscriber_places: Semaphore,
     pub(super) started: Instant,
@@ -64,6 +65,7 @@ impl App {
             subscriber_places: Semaphore::new(config.limits.subscribers.get()),
             voices: Arc::new(Voices::new(&config)),
             uploads: Uploads::new(&config.limits),
+            recordings: Recordings::new(&config.limits),
             config,
             metrics: Arc::default(),
             phase: watch::Sender::new(Phase::Starting("loading the models")),

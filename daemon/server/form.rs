@@ -2,11 +2,17 @@
 
 use std::convert::Infallible;
 
+use axum::http::{HeaderMap, header};
 use bytes::Bytes;
 use futures_util::{FutureExt, stream};
-use multer::Multipart;
+use multer::{Field, Multipart};
 
 use crate::protocol::Problem;
+
+/// What separates the form's parts, if the body is one.
+pub(super) fn boundary(headers: &HeaderMap) -> Option<String> {
+    multer::parse_boundary(headers.get(header::CONTENT_TYPE)?.to_str().ok()?).ok()
+}
 
 /// The one file of a `multipart/form-data` body: the part called `file`, or that has a file name.
 pub(super) fn file(body: Vec<u8>, boundary: String) -> Result<Vec<u8>, Problem> {
@@ -16,21 +22,32 @@ pub(super) fn file(body: Vec<u8>, boundary: String) -> Result<Vec<u8>, Problem> 
         while files.len() < 2
             && let Some(part) = form.next_field().await?
         {
-            if part.name() == Some("file") || part.file_name().is_some() {
+            if is_file(&part) {
                 files.push(part.bytes().await?);
             }
         }
         Ok::<_, multer::Error>(files)
     };
     let files = read.now_or_never().unwrap_or(Err(multer::Error::IncompleteStream));
-    let files =
-        files.map_err(|error| Problem::bad_request(format!("the form is damaged: {error}")));
-    match <[Bytes; 1]>::try_from(files?) {
-        Ok([file]) => Ok(file.into()),
-        Err(_) => {
-            Err(Problem::bad_request("the form must hold one file, as with `curl -F file=@FILE`"))
-        }
+    let [file] = <[Bytes; 1]>::try_from(files.map_err(damaged)?).map_err(|_| not_one_file())?;
+    Ok(file.into())
+}
+
+pub(super) fn is_file(part: &Field<'_>) -> bool {
+    part.name() == Some("file") || part.file_name().is_some()
+}
+
+pub(super) fn not_one_file() -> Problem {
+    Problem::bad_request("the form must hold one file, as with `curl -F file=@FILE`")
+}
+
+pub(super) fn damaged(error: multer::Error) -> Problem {
+    if let multer::Error::StreamReadFailed(cause) = &error
+        && let Some(problem) = cause.downcast_ref::<Problem>()
+    {
+        return problem.clone();
     }
+    Problem::bad_request(format!("the form is damaged: {error}"))
 }
 
 /// The form that a route takes in place of a bare file.

@@ -11,6 +11,7 @@ mod extract;
 mod form;
 mod openapi;
 mod page;
+mod recording;
 mod socket;
 mod status;
 mod streams;
@@ -39,7 +40,10 @@ fn router(app: Arc<App>) -> Router {
     let private = Router::new()
         .route("/v1/streams", get(streams::list))
         .route("/v1/streams/{id}", get(streams::one).delete(streams::delete))
-        .route("/v1/streams/{id}/audio", get(audio_socket::open))
+        .route(
+            "/v1/streams/{id}/audio",
+            get(audio_socket::open).put(recording::upload).post(recording::upload),
+        )
         .route("/v1/streams/{id}/events", get(events_socket::open))
         .route("/v1/streams/{id}/turns", get(streams::turns).patch(corrections::reassign))
         .route("/v1/streams/{id}/words", post(words::attribute))

@@ -13,7 +13,7 @@ use utoipa::{
     },
 };
 
-use super::{corrections, status, streams, voices, words};
+use super::{corrections, recording, status, streams, voices, words};
 use crate::protocol::{Frame, Message, Problem, Requested, StreamId};
 
 #[derive(OpenApi)]
@@ -27,6 +27,8 @@ use crate::protocol::{Frame, Message, Problem, Requested, StreamId};
     paths(
         audio_socket,
         events_socket,
+        recording::upload,
+        recording::post,
         streams::list,
         streams::one,
         streams::delete,

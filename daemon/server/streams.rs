@@ -156,12 +156,18 @@ pub(super) async fn turns(
     if from > to {
         return Err(Problem::bad_request("query: `from` is after `to`"));
     }
-    let turns = streams.get(&id)?.turns(from, to);
-    Ok(match query.format {
+    Ok(show_turns(&id, streams.get(&id)?.turns(from, to), query.format, query.names))
+}
+
+pub(super) fn show_turns(
+    id: &StreamId,
+    turns: Turns,
+    format: TurnsFormat,
+    names: bool,
+) -> Response {
+    match format {
         TurnsFormat::Json => Json(turns).into_response(),
-        TurnsFormat::Rttm if query.names => {
-            rttm_named(&id, &turns.turns, &turns.names).into_response()
-        }
-        TurnsFormat::Rttm => rttm(&id, &turns.turns).into_response(),
-    })
+        TurnsFormat::Rttm if names => rttm_named(id, &turns.turns, &turns.names).into_response(),
+        TurnsFormat::Rttm => rttm(id, &turns.turns).into_response(),
+    }
 }

@@ -127,22 +127,31 @@ impl FromRequest<Arc<App>> for Upload {
         if too_long && headers.contains_key(header::EXPECT) {
             return Err(too_large(limit));
         }
-        let content_type = headers.get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok());
-        let boundary = content_type.and_then(|value| multer::parse_boundary(value).ok());
+        let boundary = form::boundary(headers);
         let mut chunks = request.into_body().into_data_stream();
         let upload = match too_long {
             true => Err(too_large(limit)),
             false => Self::read(&mut chunks, limit, &app.uploads).await,
         };
         if upload.is_err() {
-            let _ =
-                timeout(DISCARD, async { while let Some(Ok(_)) = chunks.next().await {} }).await;
+            discard(&mut chunks).await;
         }
         let Some(boundary) = boundary else { return upload };
         let Self { bytes, share } = upload?;
         let lane = app.uploads.lane(bytes.len());
         lane.run(|| Ok(Self { bytes: form::file(bytes, boundary)?, share })).await
     }
+}
+
+pub(super) async fn next_chunk(body: &mut BodyDataStream) -> Result<Option<Bytes>, Problem> {
+    let stalled = || Problem::bad_request("the rest of the body did not come");
+    let chunk = within(STALL, body.next()).await.ok_or_else(stalled)?;
+    chunk.transpose().map_err(|error| Problem::bad_request(format!("body: {error}")))
+}
+
+/// Reads and drops the rest of a refused body, for a while.
+pub(super) async fn discard(body: &mut BodyDataStream) {
+    let _ = timeout(DISCARD, async { while let Some(Ok(_)) = body.next().await {} }).await;
 }
 
 fn too_large(limit: usize) -> Problem {
@@ -155,10 +164,8 @@ impl Upload {
         limit: usize,
         memory: &Uploads,
     ) -> Result<Self, Problem> {
-        let stalled = || Problem::bad_request("the rest of the body did not come");
         let mut upload = Self { bytes: Vec::new(), share: memory.take(0)? };
-        while let Some(chunk) = within(STALL, chunks.next()).await.ok_or_else(stalled)? {
-            let chunk = chunk.map_err(|error| Problem::bad_request(format!("body: {error}")))?;
+        while let Some(chunk) = next_chunk(chunks).await? {
             if upload.bytes.len() + chunk.len() > limit {
                 return Err(too_large(limit));
             }

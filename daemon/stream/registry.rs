@@ -183,6 +183,10 @@ impl Streams {
         self.erased(stream.id(), deadline).await
     }
 
+    pub fn is_stopping(&self) -> bool {
+        self.halt.initialized()
+    }
+
     /// Whether streams are being saved. The error is why not, although they should be.
     pub fn saving(&self) -> Result<bool, String> {
         let Some(saver) = self.saver() else { return Ok(false) };

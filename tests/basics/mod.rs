@@ -15,3 +15,4 @@ mod many_files;
 mod on_a_gpu;
 mod run_and_send;
 mod separate_channels;
+mod uploads;

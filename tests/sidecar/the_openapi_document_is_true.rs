@@ -43,6 +43,15 @@ fn it_is_valid_and_a_real_reply_of_every_operation_and_real_events_fit_it() {
     events.extend(sender.end().iter().chain(&refused.events).map(|event| format!(",{event}")));
     ask("DELETE", "/v1/streams/{id}", "", "");
     ask("DELETE", "/v1/voices/{name}", "", "");
+    let (route, silence) = ("/v1/streams/{id}/audio", call_as(0.0..1.0, "-af volume=0 -f wav"));
+    for method in ["PUT", "POST"] {
+        let Reply { status, text, .. } =
+            daemon.request(method, "/v1/streams/s/audio", &[], &silence);
+        replies.push(json!({
+            "method": method, "route": route, "sent": "",
+            "status": status, "type": "application/json", "text": text,
+        }));
+    }
 
     let seen = NamedTempFile::new().unwrap();
     let document = daemon.get("/v1/openapi.json").text;

@@ -1,0 +1,246 @@
+//! A whole recording in, its turns out. Meanwhile it is an ordinary stream.
+//!
+//! The `body` goes into a `spool`, from which a thread decodes it no faster than it is labelled.
+
+mod body;
+mod spool;
+
+use std::{sync::Arc, thread};
+
+use axum::{
+    extract::{Request, State},
+    http::header,
+    response::Response,
+};
+use serde::Deserialize;
+use tokio::sync::{Semaphore, mpsc, oneshot};
+use utoipa::IntoParams;
+
+use super::{
+    App,
+    extract::{Id, Query},
+    form::{self, FileForm},
+    streams::{TurnsFormat, show_turns},
+    upload::discard,
+};
+use crate::{
+    audio::{Encoding, Recording, Resampler, SAMPLE_RATE},
+    config::Limits,
+    diarize::Millis,
+    protocol::{
+        Code, EndReason, Event, Latency, MaxSpeakers, Problem, Requested, Separation, StreamId,
+    },
+    stream::{self, Source, Stream, Streams, Subscription, Turns},
+};
+
+/// The longest recording. A few bytes can stand for hours of silence.
+const MOST_HOURS: u64 = 48;
+
+/// What uploads of recordings share.
+pub(super) struct Recordings {
+    /// Each has a thread.
+    places: Semaphore,
+    /// Bytes in the spools.
+    room: Arc<Semaphore>,
+    most_bytes: usize,
+}
+
+impl Recordings {
+    pub fn new(limits: &Limits) -> Self {
+        let (places, most_bytes) =
+            (Semaphore::new(limits.uploads.get()), limits.upload_bytes.get());
+        Self { places, room: Arc::new(Semaphore::new(most_bytes)), most_bytes }
+    }
+}
+
+#[derive(Default, Deserialize, IntoParams)]
+#[serde(default, deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub(super) struct RecordingQuery {
+    /// Each channel or sound track has its own speakers.
+    multichannel: bool,
+    /// With `multichannel`, the name of each channel's speakers, with commas between.
+    channel_names: String,
+    latency: Option<Latency>,
+    num_speakers: Option<MaxSpeakers>,
+    min_speakers: Option<MaxSpeakers>,
+    max_speakers: Option<MaxSpeakers>,
+    separation: Option<Separation>,
+    format: TurnsFormat,
+    /// In RTTM, speakers who have a name go by it.
+    names: bool,
+}
+
+impl RecordingQuery {
+    fn requested(&self) -> Result<Requested, Problem> {
+        let bad_names = |cause| Problem::bad_request(format!("query: channel_names: {cause}"));
+        let requested = Requested {
+            encoding: Some(Encoding::F32le),
+            multichannel: self.multichannel,
+            channel_names: self.channel_names.parse().map_err(bad_names)?,
+            latency: self.latency,
+            num_speakers: self.num_speakers,
+            min_speakers: self.min_speakers,
+            max_speakers: self.max_speakers,
+            separation: self.separation,
+            ..Requested::default()
+        };
+        requested.check_counts().map(|()| requested)
+    }
+}
+
+/// Labels a whole recording, and answers when that is done.
+#[utoipa::path(put, path = "/v1/streams/{id}/audio", operation_id = "put_recording",
+    params(("id" = StreamId, Path), RecordingQuery),
+    request_body(content(("application/octet-stream"), (FileForm = "multipart/form-data"))),
+    responses((status = 200, description = "The turns, as `format` asks",
+        content((Turns = "application/json"), (String = "text/plain")))))]
+pub(super) async fn upload(
+    State(app): State<Arc<App>>,
+    Id(id): Id,
+    query: Result<Query<RecordingQuery>, Problem>,
+    request: Request,
+) -> Result<Response, Problem> {
+    let (head, body) = request.into_parts();
+    let (mut body, mut is_sending) =
+        (body.into_data_stream(), !head.headers.contains_key(header::EXPECT));
+    let outcome = async {
+        let (Query(query), recordings) = (query?, &app.recordings);
+        let options = query.requested()?;
+        let declared = head.headers.get(header::CONTENT_LENGTH);
+        if declared.and_then(|it| it.to_str().ok()?.parse().ok()) > Some(recordings.most_bytes) {
+            return Err(body::too_large(recordings.most_bytes));
+        }
+        let streams = app.streams_when_ready().await?;
+        streams.check_free(&id)?;
+        let _place = recordings.places.try_acquire().map_err(|_| {
+            let message =
+                "too many recordings are being labelled (limits.uploads); try again later";
+            Problem::new(Code::Full, message)
+        })?;
+        let (writer, reader) = spool::open().map_err(body::cannot_spool)?;
+        is_sending = true;
+        let request =
+            stream::Request { source: Source::Upload, ..stream::Request::new(id.clone(), options) };
+        let (_room, turns) = tokio::try_join!(
+            biased;
+            body::receive(&mut body, form::boundary(&head.headers), writer, recordings),
+            label(streams, request, reader),
+        )?;
+        Ok(show_turns(&id, turns, query.format, query.names))
+    };
+    let outcome = outcome.await;
+    if outcome.is_err() && is_sending {
+        discard(&mut body).await;
+    }
+    outcome
+}
+
+/// The same, for clients that post forms.
+#[utoipa::path(post, path = "/v1/streams/{id}/audio", operation_id = "post_recording",
+    params(("id" = StreamId, Path), RecordingQuery),
+    request_body(content(("application/octet-stream"), (FileForm = "multipart/form-data"))),
+    responses((status = 200, description = "The turns, as `format` asks",
+        content((Turns = "application/json"), (String = "text/plain")))))]
+#[expect(dead_code, reason = "it carries the attribute")]
+pub(super) fn post() {}
+
+async fn label(
+    streams: Arc<Streams>,
+    mut request: stream::Request,
+    file: spool::Reader,
+) -> Result<Turns, Problem> {
+    let failed = || Problem::new(Code::Fault, "the daemon failed on this recording");
+    let ((opened, channels), (decoded, mut chunks)) = (oneshot::channel(), mpsc::channel(8));
+    let multichannel = request.options.multichannel;
+    let decoder = move || match open(file, multichannel) {
+        Ok(recording) => {
+            let _ = opened.send(Ok(recording.channels()));
+            let _ = decoded.blocking_send(decode(recording, &decoded).map(|()| None));
+        }
+        Err(error) => drop(opened.send(Err(unreadable(error)))),
+    };
+    thread::Builder::new().name("upload".into()).spawn(decoder).map_err(|_| failed())?;
+    request.options.channels = Some(channels.await.map_err(|_| failed())??);
+
+    // On a task of its own, so that a client who hangs up now leaves no stream without its guard.
+    let attach = tokio::spawn(async move {
+        let (sender, subscription) = streams.attach(request).await?;
+        let unfinished = Unfinished(Some((streams, subscription.stream().clone())));
+        Ok::<_, Problem>((unfinished, sender, subscription))
+    });
+    let (mut unfinished, sender, subscription) = attach.await.map_err(|_| failed())??;
+    let feed = async {
+        // If the stream takes no more, its subscription says why.
+        while let Some(samples) = chunks.recv().await.ok_or_else(failed)??
+            && sender.samples(&samples).await.is_ok()
+        {}
+        let _ = sender.end().await;
+        Ok(())
+    };
+    tokio::try_join!(feed, ended(&subscription))?;
+    unfinished.0 = None;
+    Ok(subscription.stream().turns(Millis(0), Millis::MAX))
+}
+
+/// Deletes the stream when it is dropped: part of a recording's turns could pass for all.
+struct Unfinished(Option<(Arc<Streams>, Arc<Stream>)>);
+
+impl Drop for Unfinished {
+    fn drop(&mut self) {
+        // A daemon that is stopping can erase no more. Its next start does that.
+        if let Some((streams, stream)) = self.0.take().filter(|it| !it.0.is_stopping()) {
+            tokio::spawn(async move { streams.delete(&stream).await });
+        }
+    }
+}
+
+/// Returns once the whole recording is labelled.
+async fn ended(subscription: &Subscription) -> Result<(), Problem> {
+    loop {
+        let delivery = subscription.next().await;
+        let Some(closed) = delivery.close else { continue };
+        closed?;
+        return match delivery.events.last().map(|event| &**event) {
+            Some(Event::Ended { reason: EndReason::End, .. }) => Ok(()),
+            Some(Event::Ended { reason: EndReason::Deleted, .. }) => Err(Problem::new(
+                Code::NotFound,
+                "the stream was deleted while it was being labelled",
+            )),
+            _ => Err(Problem::bad_request(
+                "the recording gave no sound for too long (limits.idle_seconds)",
+            )),
+        };
+    }
+}
+
+fn open(file: spool::Reader, multichannel: bool) -> anyhow::Result<Recording> {
+    let recording = Recording::from_source(Box::new(file))?;
+    if multichannel { recording.unmixed() } else { Ok(recording) }
+}
+
+/// Samples at 16 kHz, or `None` at the end.
+type Decoded = Result<Option<Vec<f32>>, Problem>;
+
+/// Stops early if nobody takes its samples.
+fn decode(mut recording: Recording, decoded: &mpsc::Sender<Decoded>) -> Result<(), Problem> {
+    let mut resampler = Resampler::interleaved(recording.sample_rate(), recording.channels());
+    let mut left = MOST_HOURS * 3_600 * u64::from(SAMPLE_RATE) * u64::from(recording.channels());
+    loop {
+        let (mut chunk, samples) = (Vec::new(), recording.read().map_err(unreadable)?);
+        match samples {
+            Some(samples) => resampler.push(samples, &mut chunk),
+            None => resampler.finish(&mut chunk),
+        }
+        left = left.checked_sub(chunk.len() as u64).ok_or_else(|| {
+            Problem::new(Code::TooLarge, format!("the recording is over {MOST_HOURS} hours long"))
+        })?;
+        if decoded.blocking_send(Ok(Some(chunk))).is_err() || samples.is_none() {
+            return Ok(());
+        }
+    }
+}
+
+fn unreadable(error: anyhow::Error) -> Problem {
+    Problem::bad_request(format!("{error:#}"))
+}
