@@ -59,7 +59,7 @@ struct WarpTile {
             const unsigned pairs[4] = {added.x, added.y, added.z, added.w};
 #pragma unroll
             for (int j = 0; j < 4; j++) {
-                const float2 own = __ldg(reinterpret_cast<const float2*>(bias + channel) + j), pair = unpack(pairs[j]);
+                const float2 own = reinterpret_cast<const float2*>(bias + channel)[j], pair = unpack(pairs[j]);
                 tiles[j][at] = own.x + pair.x;
                 tiles[j][at + 1] = own.y + pair.y;
             }

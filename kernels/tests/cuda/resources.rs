@@ -57,9 +57,11 @@ fn tuned_choices_are_the_ones_that_run_after_the_next_start() {
     let Some(tuned) = open().unwrap().tune(&CAMPPLUS, |_, _| {}).unwrap() else { return };
     tuned.save(&path).unwrap();
     let stored = std::fs::read_to_string(&path).unwrap();
-    for (chosen, other) in [("lstm_4", "lstm_8"), ("lstm_8", "lstm_4")] {
-        std::fs::write(&path, stored.replace(other, chosen)).unwrap();
+    let kernels = ["lstm_2", "lstm_4", "lstm_8"];
+    for chosen in kernels {
+        let only = kernels.iter().fold(stored.clone(), |file, other| file.replace(other, chosen));
+        std::fs::write(&path, only).unwrap();
         let profile = open().unwrap().profile(3).unwrap().to_string();
-        assert!(profile.contains(chosen) && !profile.contains(other), "{profile}");
+        assert!(kernels.iter().all(|&it| profile.contains(it) == (it == chosen)), "{profile}");
     }
 }

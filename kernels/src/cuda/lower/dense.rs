@@ -4,6 +4,7 @@ use bytemuck::cast_slice;
 
 use super::shared::conv_flops;
 use super::{Builder, pack};
+use crate::cuda::Tier;
 use crate::cuda::program::{Argument, Variant};
 use crate::plan::{Conv, Gate, Linear, Op, Step};
 
@@ -13,9 +14,13 @@ const GROWTH: usize = 32;
 const SLICE: usize = 64;
 const MOST_TIMES: usize = 80;
 const GREATEST_DILATION: usize = 2;
+const GATE_HIDDEN: usize = 64;
+/// The size of the kernels' `Gating`: two layers of halves, and three biases of floats.
+const GATING_BYTES: usize =
+    2 * GATE_HIDDEN * (BOTTLENECK + GROWTH) + 4 * (GATE_HIDDEN + 2 * GROWTH);
 
 /// Lowers the run of layers that `steps` begins with, and returns the other steps.
-pub fn lower<'a>(builder: &mut Builder<'_>, steps: &'a [Step]) -> &'a [Step] {
+pub fn lower<'a>(builder: &mut Builder<'_>, steps: &'a [Step], tier: Tier) -> &'a [Step] {
     let layers: Vec<(&Conv, &Conv, &Gate)> = steps
         .chunks_exact(2)
         .map_while(|pair| match (&pair[0].op, &pair[1].op) {
@@ -47,15 +52,13 @@ pub fn lower<'a>(builder: &mut Builder<'_>, steps: &'a [Step]) -> &'a [Step] {
         first.channels,
         dilation
     ];
-    builder
-        .stage(
-            &own[own.len() - 1].name,
-            &[("dense_block", 1), ("dense_layers", own.len() / 2)]
-                .map(|(kernel, across)| Variant::per_item(kernel, 128, across)),
-            flops,
-            arguments,
-        )
-        .kind = "dense block".into();
+    let shared_bytes = if tier == Tier::Sm75 { 0 } else { GATING_BYTES };
+    let variants = [
+        Variant::per_item("dense_block", 128, 1),
+        Variant { shared_bytes, ..Variant::per_item("dense_layers", 128, own.len() / 2) },
+    ];
+    builder.stage(&own[own.len() - 1].name, &variants, flops, arguments).kind =
+        "dense block".into();
     builder.finishes(view);
     rest
 }

@@ -12,6 +12,9 @@ pub const GROUP: usize = 32;
 /// Bytes in the kernels' unit of memory.
 pub const VECTOR: usize = 16;
 
+/// The steps in a round of `lstm.cuh`'s loop.
+const LSTM_AHEAD: usize = 4;
+
 /// The kernels of `gemm.cuh`: name, rows, columns, threads, and whether it applies `Conv::before`.
 const GEMMS: [(&str, usize, usize, usize, bool); 6] = [
     ("gemm_128x128", 128, 128, 256, false),
@@ -38,7 +41,7 @@ pub fn lower<'a>(builder: &mut Builder<'_>, steps: &'a [Step], tier: Tier) -> &'
     let (step, next) = (&steps[0], steps.get(1).map(|step| &step.op));
     match (&step.op, next) {
         (Op::Norm { .. }, _) => return front::lower(builder, steps),
-        (Op::Conv(_), Some(Op::Gated { .. })) => return dense::lower(builder, steps),
+        (Op::Conv(_), Some(Op::Gated { .. })) => return dense::lower(builder, steps, tier),
         (Op::Conv(conv), _) if step.input.channels == 1 => stem(builder, step, conv),
         (Op::Conv(conv), _) => {
             let number = if matches!(next, None | Some(Op::LogSoftmax)) { Float } else { Half };
@@ -182,6 +185,7 @@ fn lstm(builder: &mut Builder<'_>, step: &Step, directions: &[Lstm; 2], tier: Ti
     let factor = |gate: usize| if gate == 2 { 1.0 } else { 0.5 };
     let input = builder.input(step.input);
     let time = input.shape.time;
+    assert!(time > LSTM_AHEAD && time % LSTM_AHEAD == 1);
     let projected = builder.scratch(Shape { time, bands: 1, channels: 2 * GATES }, Half);
     let projection = shared::projection(directions, |column| {
         (column % 4 * LSTM_UNITS + column / 4, factor(column % 4))
@@ -199,7 +203,7 @@ fn lstm(builder: &mut Builder<'_>, step: &Step, directions: &[Lstm; 2], tier: Ti
             }));
         }
     }
-    let variants = [("lstm_8", 8), ("lstm_4", 4)].map(|(kernel, tile)| Variant {
+    let variants = [("lstm_8", 8), ("lstm_4", 4), ("lstm_2", 2)].map(|(kernel, tile)| Variant {
         kernel,
         threads: 256,
         shared_bytes: 0,
