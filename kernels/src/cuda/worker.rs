@@ -1,7 +1,6 @@
 //! A worker: from windows and pieces to jobs.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
 use bytemuck::{cast_slice, cast_slice_mut};
 
@@ -19,12 +18,6 @@ const FRESH_WORDS: usize = 4;
 /// The fresh samples that a window can bring without its batch needing a second upload: 1 s.
 const USUAL_FRESH: usize = 16_000;
 
-/// A thread that sleeps on the GPU wakes late, twice a hop. So a worker that has had no batch for
-/// `REST` polls for the first `POLL` of the next: one stream gets its labels sooner, and many do
-/// not cost a core.
-const REST: Duration = Duration::from_millis(50);
-const POLL: Duration = Duration::from_millis(3);
-
 /// An upload is a `Fresh` for each window of the largest batch, and then their samples.
 pub fn upload_words(max_windows: usize) -> usize {
     max_windows * (FRESH_WORDS + USUAL_FRESH) + WINDOW
@@ -40,7 +33,6 @@ pub struct CudaWorker {
     windows: Vec<Source>,
     /// The items of the embedder's next job.
     items: Vec<Source>,
-    last_batch: Instant,
 }
 
 impl CudaWorker {
@@ -63,7 +55,6 @@ impl CudaWorker {
             results: Pinned::new(context, max_windows * embeddings.max(FRAMES * CLASSES))?,
             windows: Vec::with_capacity(max_windows),
             items: Vec::new(),
-            last_batch: Instant::now(),
             runner,
             upload_on_device,
             store,
@@ -152,10 +143,6 @@ impl Worker for CudaWorker {
             return Ok(&[]);
         }
         self.runner.device.context.enter()?;
-        let now = Instant::now();
-        if now - std::mem::replace(&mut self.last_batch, now) > REST {
-            self.runner.stream.poll_until = now + POLL;
-        }
         let mut rest = self.store(windows)?;
         while !rest.is_empty() {
             self.runner.stream.wait()?;

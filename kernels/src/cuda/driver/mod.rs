@@ -6,6 +6,7 @@ mod stream;
 
 use std::ffi::{CStr, CString};
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
 
 use cudarc::driver::result::{self, DriverError};
 use cudarc::driver::sys::{self, CUresult};
@@ -47,6 +48,8 @@ impl<T> OrFault<T> for Result<T, DriverError> {
 pub struct Context {
     device: sys::CUdevice,
     handle: sys::CUcontext,
+    /// The threads that wait for their queues.
+    waiting: AtomicUsize,
 }
 
 // SAFETY: the driver lets any number of threads use a context at once.
@@ -60,7 +63,7 @@ impl Context {
         let device = result::device::get(ordinal as i32).or_fault("be opened")?;
         // SAFETY: the device came from the driver.
         let handle = unsafe { result::primary_ctx::retain(device) }.or_fault("be opened")?;
-        let context = Arc::new(Self { device, handle });
+        let context = Arc::new(Self { device, handle, waiting: AtomicUsize::new(0) });
         context.enter()?;
         result::ctx::set_limit(sys::CUlimit::CU_LIMIT_STACK_SIZE, STACK_BYTES)
             .or_fault("be opened")?;

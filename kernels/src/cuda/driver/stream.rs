@@ -3,13 +3,17 @@
 use std::ffi::c_void;
 use std::ptr;
 use std::sync::Arc;
-use std::time::Instant;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
 
 use cudarc::driver::result::{self, event, graph, stream};
 use cudarc::driver::sys::{self, CUevent_flags};
 
 use super::{Context, Function, Memory, OrFault};
 use crate::Fault;
+
+/// How long a wait may poll: enough for a network on one window.
+const POLL: Duration = Duration::from_millis(2);
 
 /// A kernel with all that it takes to run it.
 pub struct Launch {
@@ -26,15 +30,13 @@ pub struct Stream {
     context: Arc<Context>,
     handle: sys::CUstream,
     done: Event,
-    /// Until when a wait polls rather than sleeps.
-    pub poll_until: Instant,
 }
 
 impl Stream {
     pub fn new(context: &Arc<Context>) -> Result<Self, Fault> {
         let done = Event::new(context, CUevent_flags::CU_EVENT_BLOCKING_SYNC)?;
         let handle = stream::create(stream::StreamKind::NonBlocking).or_fault("make a queue")?;
-        Ok(Self { context: Arc::clone(context), handle, done, poll_until: Instant::now() })
+        Ok(Self { context: Arc::clone(context), handle, done })
     }
 
     /// Queues a copy to the start of `to`.
@@ -136,20 +138,28 @@ impl Stream {
         unsafe { graph::launch(graph.handle, self.handle) }.or_fault("launch a graph")
     }
 
-    /// Waits until all that is queued is done. The driver's plain wait would spin for as long as that takes.
+    /// Waits until all that is queued is done.
+    ///
+    /// A thread that sleeps on the GPU wakes 0.1 ms late, and one that polls takes a core. So a wait
+    /// polls only while it is short and the only one: few streams get their labels sooner, and many
+    /// cost no core.
     pub fn wait(&self) -> Result<(), Fault> {
-        let done = self.done.handle;
-        // SAFETY: the queue and the event are live.
-        let waited = unsafe {
-            event::record(done, self.handle).and_then(|()| {
-                while Instant::now() < self.poll_until {
-                    if event::query(done).is_ok() {
-                        return Ok(());
-                    }
-                }
-                event::synchronize(done)
-            })
+        let (done, waiting, began) = (self.done.handle, &self.context.waiting, Instant::now());
+        waiting.fetch_add(1, Relaxed);
+        let waited = loop {
+            if waiting.load(Relaxed) > 1 || began.elapsed() > POLL {
+                // SAFETY: the queue and the event are live.
+                break unsafe {
+                    event::record(done, self.handle).and_then(|()| event::synchronize(done))
+                };
+            }
+            // SAFETY: the queue is live.
+            match unsafe { sys::cuStreamQuery(self.handle) } {
+                sys::CUresult::CUDA_ERROR_NOT_READY => {}
+                outcome => break outcome.result(),
+            }
         };
+        waiting.fetch_sub(1, Relaxed);
         waited.or_fault("finish its work")
     }
 
