@@ -1,29 +1,47 @@
 //! Plays a recording to a running daemon on many WebSockets, in real time, and reports how long each
 //! hop took from its last sample to its events.
+//!
+//! It shares its machine with the daemon, so it encodes its frames once, and all sockets send those.
 
 use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use anyhow::{Context, bail, ensure};
-use bytes::Bytes;
 use clap::Parser;
 use diarized::{
     audio::{Recording, Resampler},
     protocol::Event,
 };
-use futures_util::{SinkExt, StreamExt};
+use futures_util::StreamExt;
 use parking_lot::Mutex;
 use tokio::{
+    io::{AsyncBufReadExt, AsyncWriteExt, BufReader, join, sink},
+    net::{
+        TcpStream,
+        tcp::{OwnedReadHalf, OwnedWriteHalf},
+    },
     task::JoinSet,
     time::{Instant, sleep_until, timeout},
 };
 use tokio_tungstenite::{
-    connect_async_with_config,
-    tungstenite::{Message, protocol::WebSocketConfig},
+    WebSocketStream,
+    tungstenite::{
+        Message,
+        handshake::client::generate_key,
+        protocol::{
+            Role, WebSocketConfig,
+            frame::{
+                Frame,
+                coding::{Data, OpCode},
+            },
+        },
+    },
 };
 
 /// At the daemon's default latency of 1 s, a hop is 0.5 s and the labels then stand 0.5 s behind it.
 const HOP_MS: usize = 500;
 const BYTES_PER_MS: usize = 32;
+/// How long after the last hop all streams must have ended.
+const PATIENCE: Duration = Duration::from_secs(60);
 
 #[derive(Parser)]
 struct Args {
@@ -66,23 +84,30 @@ async fn main() -> anyhow::Result<()> {
     );
     rlimit::increase_nofile_limit(u64::MAX)?;
     let audio = read(&args.file)?;
+    let frames = audio.chunks_exact(args.frame_ms * BYTES_PER_MS);
+    let frames: Arc<[_]> = frames.map(|frame| encode(Data::Binary, frame)).collect();
     let idle = args.pid.map(|pid| kibibytes(pid, "VmRSS:")).transpose()?;
 
     let (began, mut players) = (Instant::now(), JoinSet::new());
+    let length = Duration::from_secs((args.ramp + args.seconds) as u64);
     for index in 0..args.streams {
         let start = began
             + Duration::from_secs(args.ramp as u64).mul_f64(index as f64 / args.streams as f64);
         let hops = ((args.ramp + args.seconds) * 1_000 - (start - began).as_millis() as usize)
             .div_ceil(HOP_MS);
-        players.spawn(play(args.clone(), audio.clone(), index, start, hops));
+        let play = play(args.clone(), frames.clone(), index, start, hops);
+        players.spawn(async move { timeout(length + PATIENCE, play).await? });
     }
     let (mut all, mut failures) = (Outcome::default(), Vec::new());
-    let mut before_the_ends = Vec::new();
+    let mut worst_by_second = vec![0; args.ramp + args.seconds + 1];
     for outcome in players.join_all().await {
         match outcome {
             Ok(Outcome { delays, lateness, turns }) => {
-                // All streams end within one hop of each other, which weighs on their last hops.
-                before_the_ends.extend(&delays[..delays.len().saturating_sub(1)]);
+                for (hop, delay) in delays.iter().rev().enumerate() {
+                    let worst =
+                        &mut worst_by_second[args.ramp + args.seconds - hop * HOP_MS / 1_000];
+                    *worst = delay.as_millis().max(*worst);
+                }
                 all.delays.extend(delays);
                 all.lateness.extend(lateness);
                 all.turns += turns;
@@ -100,7 +125,7 @@ async fn main() -> anyhow::Result<()> {
         "turns": all.turns,
         "within_150_ms_percent": 100.0 * prompt as f64 / all.delays.len() as f64,
         "delay_ms": quantiles(all.delays),
-        "delay_ms_without_last_hops": quantiles(before_the_ends),
+        "worst_ms_by_second": worst_by_second[1..],
         "send_lateness_ms": quantiles(all.lateness),
         "idle_mib": idle.map(|idle| idle / 1024.0),
         "peak_mib": peak.map(|peak| peak / 1024.0),
@@ -115,44 +140,42 @@ async fn main() -> anyhow::Result<()> {
 /// One stream. It fails unless all its audio was labelled.
 async fn play(
     args: Arc<Args>,
-    audio: Bytes,
+    frames: Arc<[Vec<u8>]>,
     index: usize,
     start: Instant,
     hops: usize,
 ) -> anyhow::Result<Outcome> {
     sleep_until(start).await;
-    // The latency is named, as the delays are worked out from it.
-    let id = format!("load-{}-{index}", std::process::id());
-    let url = format!("ws://{}/v1/streams/{id}/audio?latency=1", args.to);
-    let config = WebSocketConfig::default().read_buffer_size(4 << 10);
-    let (mut sink, mut frames) =
-        connect_async_with_config(url, Some(config), true).await?.0.split();
+    let (reader, mut writer) = connect(&args.to, index).await?;
+    let config = WebSocketConfig::default().read_buffer_size(512);
+    // The daemon needs no answer to its pings.
+    let mut events =
+        WebSocketStream::from_raw_socket(join(reader, sink()), Role::Client, Some(config)).await;
 
-    let (frame_bytes, frames_per_hop) = (args.frame_ms * BYTES_PER_MS, HOP_MS / args.frame_ms);
-    let frames_in_audio = audio.len() / frame_bytes;
-    let first = (2 * index + 1) * frames_in_audio / (2 * args.streams);
-    let sent_at = Mutex::new(Vec::new());
-    let send = async {
+    let first = (2 * index + 1) * frames.len() / (2 * args.streams);
+    let (frame_ms, frames_per_hop) = (args.frame_ms, HOP_MS / args.frame_ms);
+    let sent_at = Arc::new(Mutex::new(Vec::new()));
+    let noted = sent_at.clone();
+    // A task of its own, so that sending a frame does not poll for events.
+    let send = tokio::spawn(async move {
         let mut lateness = Vec::new();
         for frame in 1..=hops * frames_per_hop {
-            let due = start + Duration::from_millis((frame * args.frame_ms) as u64);
+            let due = start + Duration::from_millis((frame * frame_ms) as u64);
             sleep_until(due).await;
             if frame % frames_per_hop == 0 {
-                sent_at.lock().push(Instant::now());
+                noted.lock().push(Instant::now());
                 lateness.push(due.elapsed());
             }
-            let offset = (first + frame) % frames_in_audio * frame_bytes;
-            sink.send(Message::Binary(audio.slice(offset..offset + frame_bytes))).await?;
+            writer.write_all(&frames[(first + frame) % frames.len()]).await?;
         }
-        sink.send(Message::text(r#"{"type":"end"}"#)).await?;
+        writer.write_all(&encode(Data::Text, br#"{"type":"end"}"#)).await?;
+        writer.forget();
         anyhow::Ok(lateness)
-    };
+    });
     let listen = async {
         let mut outcome = Outcome::default();
         loop {
-            let frame = timeout(Duration::from_secs(60), frames.next())
-                .await?
-                .context("the socket closed")??;
+            let frame = events.next().await.context("the socket closed")??;
             let Message::Text(text) = frame else { continue };
             match serde_json::from_str(&text)? {
                 Event::Progress { labelled, .. } => {
@@ -181,12 +204,43 @@ async fn play(
             }
         }
     };
-    let (lateness, outcome) = tokio::try_join!(send, listen)?;
-    Ok(Outcome { lateness, ..outcome })
+    let outcome = listen.await?;
+    Ok(Outcome { lateness: send.await??, ..outcome })
+}
+
+async fn connect(
+    address: &str,
+    index: usize,
+) -> anyhow::Result<(BufReader<OwnedReadHalf>, OwnedWriteHalf)> {
+    let socket = TcpStream::connect(address).await?;
+    socket.set_nodelay(true)?;
+    let (reader, mut writer) = socket.into_split();
+    // The latency is named, as the delays are worked out from it.
+    let request = format!(
+        "GET /v1/streams/load-{}-{index}/audio?latency=1 HTTP/1.1\r\nHost: {address}\r\n\
+         Connection: Upgrade\r\nUpgrade: websocket\r\nSec-WebSocket-Version: 13\r\n\
+         Sec-WebSocket-Key: {}\r\n\r\n",
+        std::process::id(),
+        generate_key()
+    );
+    writer.write_all(request.as_bytes()).await?;
+    let (mut reader, mut reply) = (BufReader::with_capacity(512, reader), String::new());
+    while reader.read_line(&mut reply).await? > "\r\n".len() {}
+    ensure!(reply.starts_with("HTTP/1.1 101"), "the socket was refused: {reply}");
+    Ok((reader, writer))
+}
+
+/// A message as a client sends it.
+fn encode(kind: Data, payload: &[u8]) -> Vec<u8> {
+    let (mut frame, mut bytes) =
+        (Frame::message(payload.to_vec(), OpCode::Data(kind), true), Vec::new());
+    frame.header_mut().mask = Some(fastrand::u32(..).to_le_bytes());
+    frame.format(&mut bytes).expect("a vector has room");
+    bytes
 }
 
 /// As 16-bit samples at 16 kHz.
-fn read(file: &PathBuf) -> anyhow::Result<Bytes> {
+fn read(file: &PathBuf) -> anyhow::Result<Vec<u8>> {
     let mut recording = Recording::open(file)?;
     let (mut resampler, mut samples) = (Resampler::new(recording.sample_rate()), Vec::new());
     while let Some(more) = recording.read()? {
