@@ -82,6 +82,10 @@ pub fn seconds_since_1970(time: SystemTime) -> f64 {
 }
 
 impl Stream {
+    pub(super) fn has_changed(&self) -> bool {
+        self.ledger.lock().unsaved.as_ref().is_some_and(|unsaved| unsaved.any)
+    }
+
     /// Takes what is to be written, which is everything if `afresh`. Answer with `written` or
     /// `not_written`. `now` is on the daemon's clock, which is `epoch` behind the store's.
     pub(super) fn increment(&self, afresh: bool, now: f64, epoch: f64) -> Option<Increment> {

@@ -2,13 +2,15 @@
 //!
 //! Audio is never stored. Speakers, turns and the `history` of embeddings are plain facts, and
 //! enough to go on with. A save stands at `labelled`. The ledger notes what has
-//! changed (`changes`), the `saver` takes orders, and one thread (`writer`) puts both in the `store`,
-//! which is an SQLite `file` of `tables`. At the next start `restore` makes streams of it again.
+//! changed (`changes`), the `saver` takes orders, and one thread (`writer`) puts both in the `store`:
+//! orders at once, and the rest in `rounds`. The store is an SQLite `file` of `tables`.
+//! At the next start `restore` makes streams of it again.
 
 mod changes;
 mod file;
 mod history;
 mod restore;
+mod rounds;
 mod saver;
 #[cfg(test)]
 mod simulation;
@@ -16,6 +18,7 @@ mod store;
 mod tables;
 #[cfg(test)]
 mod tests;
+mod turns;
 mod writer;
 
 use std::collections::{BTreeMap, BTreeSet};

@@ -10,7 +10,9 @@ use anyhow::Context;
 use tokio::signal::unix::{SignalKind, signal};
 use tracing::{info, warn};
 
-use super::{Record, Saver, Unsaved, file::File, tables::Embedder, writer::Writer};
+use super::{
+    Record, Saver, Unsaved, file::File, store::Contents, tables::Embedder, writer::Writer,
+};
 use crate::{
     config::{self, Limits},
     diarize::{Change, Roster, Timeline},
@@ -20,6 +22,8 @@ use crate::{
 
 /// Linux's number for "file size limit exceeded".
 const SIGXFSZ: i32 = 25;
+/// After a crash, clients may know speakers whom the store does not. So many ids are left to them.
+const IDS_SKIPPED: u32 = 100;
 
 impl Streams {
     /// Restores the saved streams, and saves all streams from now on. If the store cannot be used,
@@ -53,7 +57,8 @@ impl Streams {
 
     /// Makes streams of what the store holds. An open one waits for its sender afresh, however long
     /// ago it was saved. The daemon's clock is `epoch` behind the store's.
-    pub(super) fn adopt(self: &Arc<Self>, mut records: Vec<Record>, epoch: f64, saver: &Saver) {
+    pub(super) fn adopt(self: &Arc<Self>, contents: Contents, epoch: f64, saver: &Saver) {
+        let Contents { stopped, mut records, .. } = contents;
         // If there is not room for all, captures go first, and then the most recently active.
         records.sort_by(|one, other| other.head.active_at.total_cmp(&one.head.active_at));
         records.sort_by_key(|record| record.head.source != Source::Capture);
@@ -62,6 +67,11 @@ impl Streams {
             let (id, source, end) = (record.id.clone(), record.head.source, record.head.end);
             let active_at = (record.head.active_at - epoch).min(self.clock.now());
             let mut ledger = ledger(record, &self.limits);
+            if !stopped && end.is_none() {
+                ledger.roster.ids_given = ledger.roster.ids_given.saturating_add(IDS_SKIPPED);
+                // It is written at once, as the next crash must skip from here.
+                ledger.unsaved.iter_mut().for_each(|unsaved| unsaved.any = true);
+            }
             ledger.ended_at = end.map(|_| active_at);
             let mut index = self.index.lock();
             let is_void = end.map_or(source == Source::Upload, |end| end == EndReason::Deleted);

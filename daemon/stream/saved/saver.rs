@@ -23,7 +23,9 @@ pub struct Saver {
 
 #[derive(Default)]
 pub(super) struct Orders {
-    pub streams: BTreeMap<StreamId, Arc<Stream>>,
+    /// Each with its number in the order of their coming.
+    pub streams: BTreeMap<StreamId, (u64, Arc<Stream>)>,
+    come: u64,
     /// Saved without waiting for their turn.
     pub urgent: BTreeSet<StreamId>,
     /// Erasures that the writer has not seen yet.
@@ -45,7 +47,8 @@ impl Saver {
     /// Saves the stream now and from now on. One that had its id must have been erased.
     pub fn keep(&self, stream: &Arc<Stream>) {
         self.order(|orders| {
-            orders.streams.insert(stream.id().clone(), stream.clone());
+            orders.come += 1;
+            orders.streams.insert(stream.id().clone(), (orders.come, stream.clone()));
             orders.urgent.insert(stream.id().clone());
         });
     }

@@ -16,6 +16,8 @@ pub(super) trait Store {
 pub(super) struct Contents {
     /// That of the last batch, or 0.
     pub clock: f64,
+    /// Whether that batch was its daemon's `last`. If not, clients may have been told more than this.
+    pub stopped: bool,
     pub records: Vec<Record>,
 }
 
@@ -24,6 +26,8 @@ pub(super) struct Contents {
 pub(super) struct Batch {
     /// Seconds for which daemons have run on this store, from any origin.
     pub clock: f64,
+    /// The daemon stops, and with this batch the store has all that it knew.
+    pub last: bool,
     /// Nothing need be written, not even the clock: the store only checks that it is still there.
     pub idle: bool,
     /// Erases every stream: `increments` are all that there are, each from its beginning.

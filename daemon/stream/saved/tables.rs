@@ -9,11 +9,12 @@ use tracing::warn;
 use super::{
     Head, Increment, Record, history,
     store::{Batch, Contents},
+    turns,
 };
 use crate::{
     audio::Format,
     database,
-    diarize::{Millis, Speaker, SpeakerId, Turn},
+    diarize::{Millis, Speaker, SpeakerId},
     protocol::StreamId,
 };
 
@@ -51,16 +52,32 @@ const FORMAT_1: &str = "
 
 /// Format 1 had `active_at` in seconds since 1970. So its clock stands at its last save. Its
 /// `trackers` and `history` held the private state of a tracker that is gone: a stream goes on from
-/// its speakers, and its turns so far stay as they are. `Segment::to_bytes` says what `speech` holds.
+/// its speakers, and its turns so far stay as they are.
+///
+/// A save costs the pages that it touches, twice. So a stream's speakers lie together, and `history`
+/// and `turns` say how they keep to few pages.
 const FORMAT_2: &str = "
-    CREATE TABLE clock (seconds REAL NOT NULL);
-    INSERT INTO clock SELECT coalesce(max(active_at), 0)
+    CREATE TABLE clock (seconds REAL NOT NULL, stopped INTEGER NOT NULL);
+    INSERT INTO clock SELECT coalesce(max(active_at), 0), TRUE
         FROM (SELECT iif(json_valid(head), head ->> 'active_at', NULL) AS active_at FROM streams)
         WHERE active_at BETWEEN 0 AND 1e10;
     DROP TABLE history;
     DROP TABLE trackers;
-    ALTER TABLE speakers ADD COLUMN anchor INTEGER NOT NULL DEFAULT 0;
-    ALTER TABLE speakers ADD COLUMN channel INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE streams ADD COLUMN turns TEXT NOT NULL DEFAULT '[]';
+    ALTER TABLE speakers RENAME TO scattered;
+    CREATE TABLE speakers (
+        stream INTEGER NOT NULL REFERENCES streams ON DELETE CASCADE,
+        speaker INTEGER NOT NULL,
+        embedder TEXT NOT NULL,
+        centroid BLOB NOT NULL,
+        pieces INTEGER NOT NULL,
+        last_heard INTEGER NOT NULL,
+        anchor INTEGER NOT NULL,
+        channel INTEGER NOT NULL,
+        PRIMARY KEY (stream, speaker)
+    ) WITHOUT ROWID;
+    INSERT INTO speakers SELECT *, 0, 0 FROM scattered WHERE stream IN (SELECT key FROM streams);
+    DROP TABLE scattered;
     CREATE TABLE histories (
         stream INTEGER PRIMARY KEY REFERENCES streams ON DELETE CASCADE,
         embedder TEXT NOT NULL
@@ -69,10 +86,9 @@ const FORMAT_2: &str = "
         stream INTEGER NOT NULL REFERENCES histories ON DELETE CASCADE,
         start INTEGER NOT NULL,
         track INTEGER NOT NULL,
-        speaker INTEGER,
         speech BLOB NOT NULL,
-        PRIMARY KEY (stream, start, track)
-    ) WITHOUT ROWID;
+        UNIQUE (stream, start, track)
+    );
 ";
 
 pub const FORMATS: [&str; 2] = [FORMAT_1, FORMAT_2];
@@ -87,8 +103,8 @@ pub struct Embedder {
 /// One transaction.
 pub fn write(db: &mut Connection, batch: &Batch, embedder: Embedder) -> anyhow::Result<()> {
     let db = db.transaction()?;
-    db.prepare_cached("REPLACE INTO clock (rowid, seconds) VALUES (1, ?)")?
-        .execute([batch.clock])?;
+    db.prepare_cached("REPLACE INTO clock (rowid, seconds, stopped) VALUES (1, ?, ?)")?
+        .execute(params![batch.clock, batch.last])?;
     if batch.afresh {
         db.execute("DELETE FROM streams", [])?;
     }
@@ -107,7 +123,7 @@ pub fn write(db: &mut Connection, batch: &Batch, embedder: Embedder) -> anyhow::
             erase_other_embedders(&db, key, embedder.name)?;
         }
         write_speakers(&db, key, increment, embedder.name)?;
-        write_turns(&db, key, increment)?;
+        turns::write(&db, key, increment)?;
         history::write(&db, key, increment, embedder.name)?;
     }
     Ok(db.commit()?)
@@ -131,11 +147,6 @@ pub fn sql(time: Millis) -> i64 {
 
 pub fn time(row: &rusqlite::Row<'_>, column: &str) -> rusqlite::Result<Millis> {
     row.get(column).map(|millis: i64| Millis(millis.max(0) as u64))
-}
-
-fn turn(row: &rusqlite::Row<'_>) -> rusqlite::Result<Turn> {
-    let speaker = SpeakerId(row.get("speaker")?);
-    Ok(Turn { speaker, start: time(row, "start")?, end: time(row, "end")? })
 }
 
 fn write_speakers(
@@ -170,39 +181,15 @@ fn write_speakers(
     Ok(())
 }
 
-fn write_turns(db: &Connection, key: i64, increment: &Increment) -> rusqlite::Result<()> {
-    let (from, mut turns) = (increment.turns_from, increment.turns.clone());
-    let mut stale = db.prepare_cached(
-        "DELETE FROM turns WHERE stream = ? AND end >= ? RETURNING speaker, start, end",
-    )?;
-    // What lay before `from` still holds. Joined to what follows, a long turn stays one row.
-    for old in stale.query_map([key, sql(from)], turn)? {
-        let old = old?;
-        if old.start < from {
-            let mut going_on = turns.iter_mut().take_while(|new| new.start <= from);
-            match going_on.find(|new| new.speaker == old.speaker) {
-                Some(new) => new.start = old.start,
-                None => turns.push(Turn { end: from, ..old }),
-            }
-        }
-    }
-    let mut insert = db.prepare_cached("INSERT OR REPLACE INTO turns VALUES (?, ?, ?, ?)")?;
-    for turn in turns {
-        insert.execute([key, sql(turn.end), turn.speaker.0.into(), sql(turn.start)])?;
-    }
-    if increment.head.kept_from > Millis(0) {
-        db.prepare_cached("DELETE FROM turns WHERE stream = ? AND end <= ?")?
-            .execute([key, sql(increment.head.kept_from)])?;
-    }
-    Ok(())
-}
-
 /// Every stream that can be read, without what another embedder made. The others are erased.
 pub fn read(db: &Connection, embedder: Embedder) -> anyhow::Result<Contents> {
     if db.prepare("SELECT 1 FROM speakers WHERE embedder != ?")?.exists([embedder.name])? {
         warn!("the embedder has changed: saved streams keep their turns, but speakers get new ids");
     }
-    let clock = db.query_row("SELECT total(seconds) FROM clock", [], |row| row.get(0))?;
+    let (clock, stopped) =
+        db.query_row("SELECT total(seconds), total(stopped) > 0 FROM clock", [], |row| {
+            row.try_into()
+        })?;
     let keys = db
         .prepare("SELECT key FROM streams")?
         .query_map([], |row| row.get(0))?
@@ -218,7 +205,7 @@ pub fn read(db: &Connection, embedder: Embedder) -> anyhow::Result<Contents> {
             }
         }
     }
-    Ok(Contents { clock, records })
+    Ok(Contents { clock, stopped, records })
 }
 
 fn is_of_the_whole_file(error: &anyhow::Error) -> bool {
@@ -258,9 +245,6 @@ fn read_one(db: &Connection, key: i64, embedder: Embedder) -> anyhow::Result<Rec
         speakers.values().all(|speaker| usable(&speaker.centroid)),
         "{id}: a centroid is unusable"
     );
-    let turns = db
-        .prepare_cached("SELECT * FROM turns WHERE stream = ? ORDER BY end")?
-        .query_map([key], turn)?
-        .collect::<Result<_, _>>()?;
+    let turns = turns::read(db, key).with_context(|| id.clone())?;
     Ok(Record { id, head, speakers, turns, history: history::read(db, key, embedder)? })
 }

@@ -1,15 +1,16 @@
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, ops::Range, sync::Arc};
 
 use futures_util::FutureExt;
 use proptest::{
     prelude::*,
     test_runner::{Config, RngSeed},
 };
+use rusqlite::Connection;
 
 use super::{
     file::File,
     store::{Batch, Store},
-    tables::Embedder,
+    tables::{self, Embedder},
 };
 use crate::{
     config::{self, Labels, Limits},
@@ -18,9 +19,11 @@ use crate::{
     stream::{Source, Stream, ledger::Ledger, saved::Unsaved},
 };
 
+const EMBEDDER: Embedder = Embedder { name: "test", len: 4 };
+
 pub(super) fn file_in(directory: &std::path::Path) -> File {
     let state = config::State { directory: Some(directory.into()), save_streams: true };
-    File::new(state, Embedder { name: "test", len: 4 }, 60.0)
+    File::new(state, EMBEDDER, 60.0)
 }
 
 /// Something that a tracker may do in one hop, chosen by `kind`. Each hop labels 100 ms.
@@ -51,8 +54,8 @@ fn hop(
         channel: 0,
     };
     let known = (!matches!(change, Change::Merge { .. })).then_some(known);
-    // A new segment or a relabelled one, of the last second.
-    let (block, history_from) = (Millis(start.0 / 100 * 100), time - Millis(1_000));
+    // A new segment or a relabelled one, of the last 12 s, which fill several rows.
+    let (block, history_from) = (Millis(start.0 / 100 * 100), time - Millis(12_000));
     let speech = [1, 0, 0, 0, 1, 2, 3, 4, 5, 6, 0, kind];
     let segment = Segment::from_bytes((block, 0), Some(speaker), &speech, 4).unwrap();
     history.insert(block, segment);
@@ -65,22 +68,46 @@ fn hop(
     ledger.advance(vec![change], time + Millis(100));
 }
 
+fn new_stream() -> Arc<Stream> {
+    let options = Requested::default().or(Labels::default().latency, None).unwrap();
+    let mut ledger = Ledger::new(options, &Limits::default());
+    ledger.unsaved = Some(Unsaved::everything());
+    Stream::new("a".parse().unwrap(), Source::Socket, ledger).0
+}
+
+#[test]
+fn a_revision_of_old_speech_leaves_the_later_turns_on_disk_alone() {
+    let (stream, mut db) = (new_stream(), Connection::open_in_memory().unwrap());
+    db.execute_batch(&tables::FORMATS.concat()).unwrap();
+    let mut rows_written = |seconds: Range<u64>, speaker| {
+        let turn = |at| Turn { speaker, start: Millis(1_000 * at), end: Millis(1_000 * at + 500) };
+        let (start, end) = (Millis(1_000 * seconds.start), Millis(1_000 * seconds.end));
+        let revision = Change::Revision { start, end, turns: seconds.map(turn).collect() };
+        stream.ledger.lock().advance(vec![revision], Millis(1_000_000));
+        let (before, increments) =
+            (db.total_changes(), Vec::from_iter(stream.increment(false, 0.0, 0.0)));
+        tables::write(&mut db, &Batch { increments, ..Batch::default() }, EMBEDDER).unwrap();
+        db.total_changes() - before
+    };
+    assert!(rows_written(0..1_000, SpeakerId(1)) > 900);
+    assert!(rows_written(3..4, SpeakerId(2)) < 10);
+    let turns = tables::read(&db, EMBEDDER).unwrap().records.remove(0).turns;
+    assert_eq!(turns, stream.turns(Millis(0), Millis::MAX).turns);
+}
+
 proptest! {
     #![proptest_config(Config { cases: 24, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
 
     #[test]
     fn increments_add_up_to_the_whole_stream_even_if_some_writes_fail(
         saves in prop::collection::vec(
-            (prop::collection::vec((0..8_u8, 1..=3_u32, 0..900_u64), 0..8), prop::bool::weighted(0.3), prop::bool::weighted(0.2)),
+            (prop::collection::vec((0..8_u8, 1..=3_u32, prop_oneof![9 => 0..900_u64, 1 => 0..11_000_u64]), 0..60), prop::bool::weighted(0.3), prop::bool::weighted(0.2)),
             1..12,
         ),
     ) {
         let folder = tempfile::tempdir().unwrap();
         let mut file = file_in(folder.path());
-        let options = Requested::default().or(Labels::default().latency, None).unwrap();
-        let mut ledger = Ledger::new(options, &Limits::default());
-        ledger.unsaved = Some(Unsaved::everything());
-        let (stream, _) = Stream::new("a".parse().unwrap(), Source::Socket, ledger);
+        let stream = new_stream();
 
         let (mut afresh, mut history) = (false, BTreeMap::new());
         for (hops, fails, lost) in saves.into_iter().chain([(Vec::new(), false, false), (vec![(3, 1, 0)], false, false)]) {

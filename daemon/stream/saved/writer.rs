@@ -1,6 +1,6 @@
 //! Brings the store in line with the streams in memory, and never gives up.
 
-use std::{collections::BTreeSet, mem, sync::Arc, time::Duration};
+use std::{collections::BTreeSet, mem, sync::Arc};
 
 use tokio::{
     runtime::Handle,
@@ -10,6 +10,7 @@ use tracing::{info, warn};
 
 use super::{
     Saver,
+    rounds::Rounds,
     store::{Batch, Failure, Store},
 };
 use crate::{
@@ -17,11 +18,6 @@ use crate::{
     stream::{Stream, Streams},
 };
 
-/// A crash costs a sender about this much audio to send again, and each save costs a disk flush.
-const SAVE_EVERY: Duration = Duration::from_secs(3);
-/// Streams whose turn it is are written this many at a time, so that a request never waits for
-/// thousands of them.
-const STREAMS_A_WRITE: usize = 1_000;
 /// While no stream changes, the clock alone is written this many seconds apart. A crash gives
 /// ended streams that much longer.
 const CLOCK_EVERY: f64 = 30.0;
@@ -65,15 +61,11 @@ impl<S: Store> Writer<S> {
 
     /// Returns after the last save.
     pub async fn run(mut self) {
-        let mut next_turn = Instant::now();
+        let mut rounds = Rounds::new(Instant::now());
         loop {
-            if self.due.is_empty() {
-                let _ = timeout_at(next_turn, self.saver.given.notified()).await;
-                if Instant::now() >= next_turn {
-                    self.due = self.saver.orders.lock().streams.values().cloned().collect();
-                    next_turn = Instant::now() + SAVE_EVERY;
-                }
-            }
+            let _ = timeout_at(rounds.next, self.saver.given.notified()).await;
+            let all = || in_order(self.saver.orders.lock().streams.values());
+            self.due = rounds.take(Instant::now(), all, |stream| stream.has_changed());
             self.saver.orders.lock().busy_since = Some(self.streams.clock.now());
             let read = self.read().await;
             let (waiters, stop) = {
@@ -106,7 +98,7 @@ impl<S: Store> Writer<S> {
             self.held = Some(contents.records.iter().map(|record| record.id.clone()).collect());
             self.saver.orders.lock().has_read = true;
             let _there = self.runtime.enter();
-            self.streams.adopt(contents.records, self.epoch, &self.saver);
+            self.streams.adopt(contents, self.epoch, &self.saver);
         }
         Ok(())
     }
@@ -114,7 +106,7 @@ impl<S: Store> Writer<S> {
     /// What to erase, and the streams to write after that. Both are taken at once, so that a stream
     /// is never written before the one whose id it took is erased.
     fn take_orders(&mut self, all: bool) -> (Vec<StreamId>, Vec<Arc<Stream>>) {
-        let due = self.due.split_off(self.due.len().saturating_sub(STREAMS_A_WRITE));
+        let due = mem::take(&mut self.due);
         let orders = &mut *self.saver.orders.lock();
         let mut ids = mem::take(&mut orders.urgent);
         let erase = mem::take(&mut orders.erase).into_iter();
@@ -126,8 +118,8 @@ impl<S: Store> Writer<S> {
         orders.erasing.retain(|id| held.contains(id));
         ids.extend(due.iter().map(|stream| stream.id().clone()));
         let streams = match all {
-            true => orders.streams.values().cloned().collect(),
-            false => ids.iter().filter_map(|id| orders.streams.get(id).cloned()).collect(),
+            true => in_order(orders.streams.values()),
+            false => in_order(ids.iter().filter_map(|id| orders.streams.get(id))),
         };
         (orders.erasing.iter().cloned().collect(), streams)
     }
@@ -157,7 +149,7 @@ impl<S: Store> Writer<S> {
         let clock_is_due =
             self.written_at.is_none_or(|at| !held.is_empty() && (last || now - at >= CLOCK_EVERY));
         let idle = erase.is_empty() && increments.is_empty() && !afresh && !clock_is_due;
-        let batch = Batch { clock: self.epoch + now, idle, afresh, erase, increments };
+        let batch = Batch { clock: self.epoch + now, last, idle, afresh, erase, increments };
 
         let outcome = self.store.write(&batch).await;
         if !idle {
@@ -202,4 +194,11 @@ impl<S: Store> Writer<S> {
             _ => {}
         }
     }
+}
+
+/// In the order of their coming, in which they lie in the store. Neighbours then share their pages.
+fn in_order<'a>(streams: impl Iterator<Item = &'a (u64, Arc<Stream>)>) -> Vec<Arc<Stream>> {
+    let mut streams = Vec::from_iter(streams);
+    streams.sort_unstable_by_key(|(number, _)| *number);
+    streams.into_iter().map(|(_, stream)| stream.clone()).collect()
 }

@@ -9,6 +9,7 @@
 
 mod client;
 mod disk;
+mod ids_after_a_crash;
 mod labels;
 mod life;
 mod many_end_at_once;
