@@ -95,7 +95,14 @@ fn a_full_engine_refuses_new_streams_and_serves_the_running_ones() {
     let mut back = daemon.socket("m0/audio?latency=0.25&resume=true");
     back.send(&first_voice()[..3 * SECOND / 2]);
     assert!(!final_turns(&back.end()).is_empty());
-    assert_eq!(open(&daemon, "next").events[0]["type"], "snapshot");
+
+    // Its share is free again. But its hops have also moved the estimate of the capacity, on many
+    // cores by more than one stream's share.
+    let after = &daemon.get("/v1/status").json()["engine"];
+    let share = number(&engine["demand"]) / running.len() as f64;
+    assert_eq!(number(&after["demand"]), number(&engine["demand"]) - share);
+    let fits = running.len() == 1 || number(&engine["demand"]) <= number(&after["usable"]);
+    assert_eq!(open(&daemon, "next").events[0]["type"] == "snapshot", fits, "{after}");
 }
 
 #[test]
