@@ -19,11 +19,11 @@ pub struct Observation {
     end: Samples,
     /// The probability that each slot speaks, tick by tick.
     pub(super) chances: Box<[[f32; WINDOW_TICKS]; SLOTS]>,
-    pub(super) parts: Vec<Arc<Part>>,
+    pub(super) parts: Vec<Part>,
 }
 
 /// Some of a piece's frames, pooled into an embedding of their own.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Part {
     /// Its first tick.
     pub start: Tick,
@@ -34,7 +34,7 @@ pub(super) struct Part {
     /// Whether nobody else speaks in that piece.
     pub alone: bool,
     /// Of length 1.
-    pub embedding: Vec<f32>,
+    pub embedding: Arc<[f32]>,
 }
 
 impl Observation {
@@ -66,13 +66,13 @@ impl Observation {
             let start = ticks.clone().min()?;
             let mask = ticks.fold(0, |mask, tick| mask | 1 << (tick - start));
             let piece_seconds = frames.len() as f32 / FRAMES_A_SECOND;
-            Some(Arc::new(Part {
+            Some(Part {
                 start,
                 mask,
                 piece_seconds,
                 alone,
-                embedding: vector::unit(embedding)?,
-            }))
+                embedding: vector::unit(embedding)?.into(),
+            })
         });
         Self { end, chances, parts: parts.collect() }
     }
@@ -91,6 +91,11 @@ impl Part {
 
     pub fn ticks(&self) -> u32 {
         self.mask.count_ones()
+    }
+
+    /// The tick after its last.
+    pub fn end(&self) -> Tick {
+        self.start + Tick::from(self.mask.ilog2()) + 1
     }
 
     /// The mean distance of its speech from a tick, in seconds.

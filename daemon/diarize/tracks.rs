@@ -3,7 +3,7 @@
 //! Slots mean nothing from one window to the next, so each window's are lined up with the votes so
 //! far, and then vote too. A track keeps to one voice for a few seconds, and no longer.
 
-use std::{array, ops::Range, sync::Arc};
+use std::{array, ops::Range};
 
 use kernels::PIECE_FRAMES;
 
@@ -31,8 +31,14 @@ const TWO_SPEAK: f32 = 1.42;
 const PAUSE: usize = ticks(0.5) as usize;
 /// A part's weight falls by e for each this many seconds between its speech and the segment's.
 const FADE: f32 = 0.15;
-/// The weight that is left to distant parts: enough to name a scrap that has none of its own.
-const DISTANT: f32 = 0.0015;
+/// It is 1 at the mean distance of a block's own speech from its middle.
+const OWN_DISTANCE: f32 = 0.125;
+/// Parts that end further from there are distant.
+const REACH: Tick = ticks(0.8);
+/// Their weight: enough to name a scrap that has no part of its own. They are left out where the
+/// near ones weigh more than the second.
+const DISTANT: f32 = 0.0014;
+const ENOUGH: f32 = 0.7;
 /// The weight of a part in which two speak. What the track says alone nearby tells more.
 const MIXED: f32 = 0.05;
 /// What overlapped speech is worth, against clear speech.
@@ -52,11 +58,11 @@ pub struct Tracks {
     votes: Box<[[f32; WINDOW_TICKS]; SLOTS]>,
     /// The sum of those weights.
     totals: Box<[f32; WINDOW_TICKS]>,
-    parts: Vec<Arc<Part>>,
+    parts: Vec<Part>,
 }
 
 /// A weighted sum of parts.
-#[derive(Clone, Default)]
+#[derive(Default)]
 struct Blend {
     embedding: Vec<f32>,
     weight: f32,
@@ -66,13 +72,29 @@ struct Blend {
 }
 
 impl Blend {
-    fn add(&mut self, part: &Part, share: f32, nearness: f32) {
-        let clarity = if part.alone { 1.0 } else { MIXED };
-        let weight = nearness * share * share * clarity * part.piece_seconds.sqrt();
-        vector::add(&mut self.embedding, weight, &part.embedding);
-        self.weight += weight;
-        self.share += weight * share;
-        self.seconds += weight * share * part.piece_seconds;
+    /// Of a track's speech among some parts, each of which comes with every track's share of it.
+    fn of(parts: &[(&Part, [f32; SLOTS])], track: usize, nearness: impl Fn(&Part) -> f32) -> Self {
+        let mut blend = Self::default();
+        for (part, shares) in parts.iter().filter(|(_, shares)| shares[track] > 0.03) {
+            let (share, clarity) = (shares[track], if part.alone { 1.0 } else { MIXED });
+            let weight = nearness(part) * share * share * clarity * part.piece_seconds.sqrt();
+            if weight > 0.0 {
+                vector::add(&mut blend.embedding, weight, &part.embedding);
+                blend.weight += weight;
+                blend.share += weight * share;
+                blend.seconds += weight * share * part.piece_seconds;
+            }
+        }
+        blend
+    }
+
+    fn absorb(&mut self, other: &Self) {
+        if other.weight > 0.0 {
+            vector::add(&mut self.embedding, 1.0, &other.embedding);
+            self.weight += other.weight;
+            self.share += other.share;
+            self.seconds += other.seconds;
+        }
     }
 }
 
@@ -99,7 +121,7 @@ impl Tracks {
         let agreement = self.votes.each_ref().map(|votes| {
             let recent: [f32; WINDOW_TICKS] = array::from_fn(|at| votes[at] * RECENCY[at]);
             // A new voice agrees with no track, and takes the one that has had least to say.
-            let taken = 1e-3 * vector::sum(votes) / WINDOW_TICKS as f32;
+            let taken = 1e-3 * dot(votes, &[1.0; WINDOW_TICKS]) / WINDOW_TICKS as f32;
             window.chances.each_ref().map(|slot| dot(&recent, slot) - taken * dot(&RECENCY, slot))
         });
         let fit = |order: &[usize; SLOTS]| (0..SLOTS).map(|t| agreement[t][order[t]]).sum();
@@ -123,35 +145,42 @@ impl Tracks {
         }
         let first = (from - self.start).max((from - self.start).rem_euclid(BLOCK)) as usize;
         let (heard, filled) = self.speech(first.saturating_sub(PAUSE + 1));
-        let shares = Vec::from_iter(self.parts.iter().map(|part| self.shares(part)));
-        let mut segments = Vec::new();
-        for track in 0..SLOTS {
-            let own = self.parts.iter().zip(&shares).map(|(part, shares)| (part, shares[track]));
-            let own = own.filter(|&(_, share)| share > 0.03);
-            let mut distant = None;
-            for at in (first..WINDOW_TICKS).step_by(BLOCK as usize) {
-                let block = at..WINDOW_TICKS.min(at + BLOCK as usize);
+        let sums = self.running_sums();
+        let with_shares = |part| (part, self.shares(part, &sums));
+        let near = self.parts.iter().filter(|part| part.end() > self.start + first as Tick - REACH);
+        let (near, mut all) = (Vec::from_iter(near.map(with_shares)), None);
+        let (mut segments, mut distant) = (Vec::new(), [const { None }; SLOTS]);
+        for at in (first..WINDOW_TICKS).step_by(BLOCK as usize) {
+            let (start, block) =
+                (self.start + at as Tick, at..WINDOW_TICKS.min(at + BLOCK as usize));
+            for track in 0..SLOTS {
                 let mask = filled[block.clone()].iter().rev();
                 let mask = mask.fold(0, |mask, tracks| mask << 1 | u32::from(tracks >> track & 1));
-                if mask == 0 || own.clone().next().is_none() {
+                if mask == 0 {
                     continue;
                 }
-                let mut blend = Blend::clone(distant.get_or_insert_with(|| {
-                    let mut blend = Blend::default();
-                    own.clone().for_each(|(part, share)| blend.add(part, share, DISTANT));
-                    blend
-                }));
-                let start = self.start + at as Tick;
                 let middle = start + Tick::from(mask.trailing_zeros() + mask.ilog2() + 1) / 2;
-                for (part, share) in own.clone() {
-                    let fades = part.distance(middle) / FADE;
-                    if fades < -DISTANT.ln() {
-                        blend.add(part, share, (-fades).exp());
+                let mut blend = Blend::of(&near, track, |part| {
+                    let is_near = part.start - REACH < middle && middle < part.end() + REACH;
+                    if is_near {
+                        ((OWN_DISTANCE - part.distance(middle)) / FADE).exp()
+                    } else {
+                        0.0
                     }
+                });
+                if blend.weight < ENOUGH {
+                    let all = all
+                        .get_or_insert_with(|| Vec::from_iter(self.parts.iter().map(with_shares)));
+                    blend.absorb(
+                        distant[track].get_or_insert_with(|| Blend::of(all, track, |_| DISTANT)),
+                    );
                 }
-                let number = SLOTS * usize::from(self.channel) + track;
-                let segment = Segment::new(start, number, mask, Quantised::new(&blend.embedding));
-                segments.push(self.weigh(segment, &blend, block, &heard));
+                if blend.weight > 0.0 {
+                    let number = SLOTS * usize::from(self.channel) + track;
+                    let segment =
+                        Segment::new(start, number, mask, Quantised::new(&blend.embedding));
+                    segments.push(self.weigh(segment, &blend, block.clone(), &heard));
+                }
             }
         }
         segments.sort_by_key(|segment| (segment.start, segment.mixed));
@@ -202,12 +231,12 @@ impl Tracks {
         let (mut heard, mut filled) = ([0_u8; WINDOW_TICKS], [0_u8; WINDOW_TICKS]);
         let mut last = [None; SLOTS];
         for at in first..WINDOW_TICKS {
-            let (votes, mut order) = (self.votes_at(at), [0, 1, 2]);
+            let votes = self.votes_at(at);
             let expected: f32 = votes.iter().sum();
-            order.sort_by(|&a, &b| votes[b].total_cmp(&votes[a]));
-            for &track in
-                &order[..usize::from(expected > ONE_SPEAKS) + usize::from(expected > TWO_SPEAK)]
-            {
+            let speak = usize::from(expected > ONE_SPEAKS) + usize::from(expected > TWO_SPEAK);
+            let ahead = |a: usize, b: usize| votes[a] > votes[b] || votes[a] == votes[b] && a < b;
+            let rank = |track| (0..SLOTS).filter(|&other| ahead(other, track)).count();
+            for track in (0..SLOTS).filter(|&track| rank(track) < speak) {
                 let pause = last[track].replace(at).map_or(at, |last| last + 1)..at;
                 for tracks in filled[pause.clone()].iter_mut().filter(|_| pause.len() <= PAUSE) {
                     *tracks |= u8::from(tracks.count_ones() < 2) << track;
@@ -219,13 +248,20 @@ impl Tracks {
         (heard, filled)
     }
 
+    /// Each track's votes before each tick.
+    fn running_sums(&self) -> [[f32; SLOTS]; WINDOW_TICKS + 1] {
+        let mut sums = [[0.0; SLOTS]; _];
+        for at in 0..WINDOW_TICKS {
+            sums[at + 1] = array::from_fn(|track| sums[at][track] + self.votes[track][at]);
+        }
+        sums
+    }
+
     /// How much of a part is each track's speech, from 0 to 1.
-    fn shares(&self, part: &Part) -> [f32; SLOTS] {
-        let offset = |tick: Tick| WINDOW_TICKS.min((tick - self.start) as usize);
-        let sums = self.votes.each_ref().map(|votes| {
-            part.stretches()
-                .map(|s| vector::sum(&votes[offset(s.start)..offset(s.end)]))
-                .sum::<f32>()
+    fn shares(&self, part: &Part, running: &[[f32; SLOTS]]) -> [f32; SLOTS] {
+        let before = |tick: Tick| running[WINDOW_TICKS.min((tick - self.start) as usize)];
+        let sums = part.stretches().fold([0.0; SLOTS], |sums, Range { start, end }| {
+            array::from_fn(|track| sums[track] + before(end)[track] - before(start)[track])
         });
         let total = sums.iter().sum::<f32>().max(part.ticks() as f32);
         sums.map(|sum| sum / total)

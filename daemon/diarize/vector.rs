@@ -1,5 +1,7 @@
 //! The little arithmetic that embeddings need.
 
+use std::array;
+
 /// Independent sums, so that the compiler can use vector instructions and keep the order fixed.
 const LANES: usize = 16;
 
@@ -11,7 +13,13 @@ pub fn dot(a: &[f32], b: &[f32]) -> f32 {
             sums[lane] += a[lane] * b[lane];
         }
     }
-    sums.iter().sum::<f32>() + a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum::<f32>()
+    total(sums) + a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum::<f32>()
+}
+
+/// In pairs, so that few additions wait for another.
+fn total(sums: [f32; LANES]) -> f32 {
+    let four: [f32; 4] = array::from_fn(|i| (sums[i] + sums[i + 4]) + (sums[i + 8] + sums[i + 12]));
+    (four[0] + four[2]) + (four[1] + four[3])
 }
 
 /// Adds `weight` times `term` to `sum`, which may start empty.
@@ -27,11 +35,6 @@ pub fn unit(vector: &[f32]) -> Option<Vec<f32>> {
     length.is_normal().then(|| vector.iter().map(|x| x * scale).collect())
 }
 
-pub fn sum(vector: &[f32]) -> f32 {
-    const ONES: [f32; 128] = [1.0; 128];
-    vector.chunks(ONES.len()).map(|chunk| dot(chunk, &ONES[..chunk.len()])).sum()
-}
-
 /// A direction in two bits a number, for keeping by the ten thousand. The rounding adds a few
 /// percent to the noise that half a second of speech has anyway, and averages out in a centroid.
 ///
@@ -39,10 +42,19 @@ pub fn sum(vector: &[f32]) -> f32 {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Quantised([u8; MAX_LEN / 4]);
 
-/// The most numbers in an embedding. Their count is a multiple of four.
+/// The most numbers in an embedding. Their count is a multiple of `LANES`.
 const MAX_LEN: usize = 256;
 /// Lloyd and Max's levels for a normal distribution, in standard deviations.
 const LEVELS: [f32; 4] = [-1.51, -0.4528, 0.4528, 1.51];
+/// The levels of each byte.
+static FOURS: [[f32; 4]; 256] = {
+    let (mut fours, mut index) = ([[0.0; 4]; 256], 0);
+    while index < 4 * 256 {
+        fours[index / 4][index % 4] = LEVELS[(index / 4) >> (index % 4 * 2) & 3];
+        index += 1;
+    }
+    fours
+};
 
 impl Quantised {
     pub fn new(vector: &[f32]) -> Self {
@@ -70,21 +82,29 @@ impl Quantised {
 
     /// How many of the two's numbers differ in sign.
     pub fn opposite_signs(&self, other: &Self) -> u32 {
-        let words = self.0.as_chunks().0.iter().zip(other.0.as_chunks().0);
-        let differing = words.map(|(&a, &b)| u64::from_le_bytes(a) ^ u64::from_le_bytes(b));
-        differing.map(|bits| (bits & 0xAAAA_AAAA_AAAA_AAAA).count_ones()).sum()
+        const SIGNS: u128 = u128::MAX / 3 * 2;
+        let [a, b, c, d] = array::from_fn(|at| {
+            let word = |bytes: &[u8]| u128::from_le_bytes(bytes.as_chunks().0[at]);
+            (word(&self.0) ^ word(&other.0)) & SIGNS
+        });
+        (a | b >> 1).count_ones() + (c | d >> 1).count_ones()
+    }
+
+    /// The dot product of its levels, which are not of length 1, with a vector.
+    pub fn along(&self, vector: &[f32]) -> f32 {
+        let mut sums = [0.0; LANES];
+        for (bytes, numbers) in self.0.as_chunks::<4>().0.iter().zip(vector.as_chunks::<LANES>().0)
+        {
+            let levels = bytes.map(|byte| FOURS[usize::from(byte)]);
+            for (lane, level) in levels.as_flattened().iter().enumerate() {
+                sums[lane] += level * numbers[lane];
+            }
+        }
+        total(sums)
     }
 
     /// Its first `len` numbers, scaled to length 1.
     pub fn unpack(&self, len: usize) -> Unpacked {
-        static FOURS: [[f32; 4]; 256] = {
-            let (mut fours, mut index) = ([[0.0; 4]; 256], 0);
-            while index < 4 * 256 {
-                fours[index / 4][index % 4] = LEVELS[(index / 4) >> (index % 4 * 2) & 3];
-                index += 1;
-            }
-            fours
-        };
         let mut numbers = [0.0; MAX_LEN];
         for (four, &byte) in numbers[..len].as_chunks_mut().0.iter_mut().zip(&self.0) {
             *four = FOURS[usize::from(byte)];

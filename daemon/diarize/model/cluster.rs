@@ -84,6 +84,12 @@ impl Cluster {
         dot(&self.centroid, embedding) / self.reliability
     }
 
+    /// The direction of the embeddings that fit this one better than another.
+    pub fn contrast(&self, other: &Self) -> Vec<f32> {
+        let ratio = self.reliability / other.reliability;
+        self.centroid.iter().zip(&other.centroid).map(|(own, other)| own - ratio * other).collect()
+    }
+
     pub fn similarity(&self, other: &Self) -> f32 {
         self.fit(&other.centroid) / (other.reliability * self.tightness * other.tightness)
     }

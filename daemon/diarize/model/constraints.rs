@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, ops::Range};
 
-use super::{Census, Cluster, Known, SpeakerModel, founding::LEAST_WEIGHT};
+use super::{Census, Cluster, Known, SpeakerModel, founding::LEAST_WEIGHT, odds::Links};
 use crate::diarize::{
     SpeakerId,
     segment::{BLOCK, Tie},
@@ -74,7 +74,11 @@ impl SpeakerModel {
         for (&id, into) in census.corrected.joined.iter_mut().filter(|it| losers.contains(it.0)) {
             let odds = |other| {
                 let places = [self.place(id)?, self.place(other)?];
-                Some(self.odds(places.map(|place| &self.speakers[place].cluster), 0.0, 0.0))
+                Some(self.odds(
+                    places.map(|place| &self.speakers[place].cluster),
+                    Links::default(),
+                    self.prior(false),
+                ))
             };
             if odds(to).is_some_and(|new| new > odds(*into).unwrap_or(0.0).max(0.0)) {
                 *into = to;

@@ -6,10 +6,15 @@
 
 use std::{borrow::Cow, ops::Range};
 
-use super::{Census, Cluster, Known, SpeakerModel};
+use super::{
+    Census, Cluster, Known, SpeakerModel,
+    cluster::slope,
+    merging::MARGIN,
+    odds::{Links, Prior},
+};
 use crate::diarize::{
     MAX_SPEAKERS, SpeakerId,
-    segment::{BLOCK, Tie},
+    segment::{BLOCK, Tie, from_byte},
     time::{Tick, ticks},
 };
 
@@ -25,8 +30,9 @@ pub(super) const SEARCHED: usize = 120;
 pub(super) const ROUNDS: usize = 2;
 /// Who has an id for its first this many seconds of speech is the person that it stands for.
 const ANCHOR_SECONDS: f32 = 1.5;
-/// The log odds that it is worth to know that somebody is still missing.
-const EXPECTED: f32 = 6.0;
+/// Two known voices in one embedding sound like a third. This is what the share of other tracks'
+/// speech adds to a newcomer's similarity, times the square of that to the second nearest speaker.
+const MIXTURE: f32 = 1.5;
 
 /// Segments that may be a newcomer's.
 pub struct Proposal {
@@ -53,21 +59,26 @@ impl SpeakerModel {
         }
         // A turn's first words, and then each block by itself, for a reply that is shorter.
         let blocks = [now - FIRST_WORDS..now, now - FIRST_WORDS..now - FIRST_WORDS + BLOCK];
-        let proposals = blocks.into_iter().filter_map(|blocks| self.propose(blocks));
-        let enough = if census.is_short(&self.settings) { -EXPECTED } else { 0.0 };
-        let Some(proposal) = likeliest(proposals).filter(|it| it.odds > enough) else { return };
-        if census.has_room(&self.settings) || self.make_room(census) {
+        let prior = self.prior(census.is_short(&self.settings));
+        let proposals = blocks.into_iter().filter_map(|blocks| self.propose(blocks, prior));
+        let Some(proposal) = likeliest(proposals).filter(|it| it.odds > 0.0) else { return };
+        // Where a user says just how many there are, a newcomer means that two ids are one person.
+        // Under a mere limit they may be one person too many.
+        let is_exact = self.settings.max_speakers == Some(self.settings.min_speakers);
+        let enough = if is_exact { MARGIN - proposal.odds } else { 0.0 };
+        if census.has_room(&self.settings) || self.make_room(enough, census) {
             self.found(&proposal, now, census);
-        } else {
+            self.review_recent();
+        } else if !is_exact {
             // They have to go under another's id, but must not make it theirs.
             proposal.members.iter().for_each(|&index| self.tie(index, Tie::Stray));
             self.refresh();
         }
     }
 
-    /// Merges two who are likelier one person, and whom only a count has kept apart.
-    fn make_room(&mut self, census: &Census) -> bool {
-        let pair = self.likeliest_pair(Tick::MIN, 0.0, census);
+    /// Merges two speakers, if the odds for that are above `enough`.
+    fn make_room(&mut self, enough: f32, census: &Census) -> bool {
+        let pair = self.likeliest_pair(Tick::MIN, enough, self.prior(false), census);
         pair.map(|pair| self.merge(pair)).is_some()
     }
 
@@ -82,7 +93,9 @@ impl SpeakerModel {
     /// Of all the recent speech, however unlikely.
     pub fn likeliest_newcomer(&self) -> Option<Proposal> {
         let starts = self.segments.iter().rev().take(SEARCHED).step_by(4).map(|it| it.start);
-        likeliest(starts.filter_map(|start| self.propose(start..start + 2 * BLOCK)))
+        likeliest(
+            starts.filter_map(|start| self.propose(start..start + 2 * BLOCK, self.prior(true))),
+        )
     }
 
     fn found_first(&mut self, now: Tick, census: &mut Census) {
@@ -100,12 +113,12 @@ impl SpeakerModel {
     }
 
     /// Begins with the newest track's speech in some blocks, and gathers what sounds like it.
-    fn propose(&self, blocks: Range<Tick>) -> Option<Proposal> {
-        let usable = |&index: &usize| {
+    fn propose(&self, blocks: Range<Tick>, prior: Prior) -> Option<Proposal> {
+        let usable = |index: usize| {
             let segment = &self.segments[index];
-            segment.worth > 0 && segment.tie == Tie::Free && self.place_of(segment).is_some()
+            self.place_of(segment).filter(|_| segment.worth > 0 && segment.tie == Tie::Free)
         };
-        let seed = self.indices(blocks).filter(usable);
+        let seed = self.indices(blocks).filter(|&index| usable(index).is_some());
         let track = self.segments[seed.clone().next_back()?].track;
         let mut members = Vec::from_iter(seed.filter(|&index| self.segments[index].track == track));
         let searched = self.segments.len().saturating_sub(SEARCHED)..self.segments.len();
@@ -118,18 +131,19 @@ impl SpeakerModel {
             if newcomer.is_empty() || nearest >= 1.0 {
                 break;
             }
-            let odds = self.odds_of_a_newcomer(&members, &newcomer, &others);
+            let odds = self.odds_of_a_newcomer(&members, &newcomer, &others, prior);
             proposals.extend(odds.map(|odds| Proposal { members: members.clone(), odds }));
             if round == ROUNDS {
                 break;
             }
-            members = Vec::from_iter(searched.clone().filter(usable));
-            members.retain(|&index| {
-                let segment = &self.segments[index];
-                let embedding = segment.embedding.unpack(self.len);
-                let own = self.place_of(segment).map_or(0.0, |place| others[place].fit(&embedding));
-                newcomer.fit(&embedding) > own
-            });
+            let mut contrasts = vec![None; others.len()];
+            members = Vec::from_iter(searched.clone().filter(|&index| {
+                usable(index).is_some_and(|place| {
+                    let contrast =
+                        contrasts[place].get_or_insert_with(|| newcomer.contrast(&others[place]));
+                    self.segments[index].embedding.along(contrast) > 0.0
+                })
+            }));
         }
         likeliest(proposals.into_iter())
     }
@@ -161,6 +175,7 @@ impl SpeakerModel {
         members: &[usize],
         newcomer: &Cluster,
         others: &[Cow<'_, Cluster>],
+        prior: Prior,
     ) -> Option<f32> {
         let mut both = others.iter().zip(&self.speakers);
         let swallows =
@@ -168,7 +183,7 @@ impl SpeakerModel {
         if swallows || newcomer.weight < LEAST_WEIGHT {
             return None;
         }
-        let (mut links, prior) = (vec![0.0; others.len()], self.prior());
+        let mut links = vec![Links::default(); others.len()];
         for (other, link) in members.iter().flat_map(|&index| self.neighbours(index)) {
             if let (Err(_), Some(place)) =
                 (members.binary_search(&other), self.place_of(&self.segments[other]))
@@ -180,7 +195,23 @@ impl SpeakerModel {
             .iter()
             .zip(links)
             .map(|(other, links)| self.odds([newcomer, other], links, prior));
-        odds.map(|odds| -odds).reduce(f32::min)
+        let odds = -odds.reduce(f32::max)?;
+        Some(odds - self.odds_of_a_mixture(members, newcomer, others))
+    }
+
+    fn odds_of_a_mixture(
+        &self,
+        members: &[usize],
+        newcomer: &Cluster,
+        others: &[Cow<'_, Cluster>],
+    ) -> f32 {
+        let segments = members.iter().map(|&index| &self.segments[index]);
+        let mixed: f32 = segments.map(|segment| segment.weight() * from_byte(segment.mixed)).sum();
+        let similarities = others.iter().map(|other| other.similarity(newcomer));
+        let [_, second] =
+            similarities.fold([0.0_f32; 2], |[a, b], next| [a.max(next), b.max(a.min(next))]);
+        let slope = slope(newcomer.reliability, &self.settings.parameters);
+        slope * MIXTURE * mixed / newcomer.weight * second * second
     }
 
     pub fn found(&mut self, Proposal { members, .. }: &Proposal, now: Tick, census: &mut Census) {
@@ -197,7 +228,6 @@ impl SpeakerModel {
         }
         members.iter().for_each(|&index| self.relabel(index, heir.unwrap_or(id)));
         self.refresh();
-        self.review_recent();
     }
 
     /// Whether a speaker's id stands for the person who spoke these segments.

@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 
 use super::{
     Census, Known, SpeakerModel,
-    odds::{is_clear, link},
+    odds::{Links, Prior, is_clear, link},
 };
 use crate::diarize::{SpeakerId, time::Tick};
 
 /// The log odds that a merge needs. A speaker is founded at even odds, so this keeps the two moves
 /// from undoing each other.
-const MARGIN: f32 = 2.0;
+pub(super) const MARGIN: f32 = 2.0;
 /// The log odds for merging a speaker whose speech hindsight has all given away, with the nearest.
 const CERTAIN: f32 = 1e4;
 
@@ -26,20 +26,25 @@ impl SpeakerModel {
     /// The pair to merge, if there is cause, of whom one has spoken since a tick.
     pub fn due_pair(&self, since: Tick, census: &Census) -> Option<Pair> {
         if census.is_crowded(&self.settings) {
-            return self.likeliest_pair(Tick::MIN, f32::MIN, census);
+            return self.likeliest_pair(Tick::MIN, f32::MIN, self.prior(false), census);
         }
-        let enough = if census.has_spare(&self.settings) { MARGIN } else { CERTAIN / 2.0 };
-        self.likeliest_pair(since, enough, census)
+        self.likeliest_pair(since, MARGIN, self.prior(!census.has_spare(&self.settings)), census)
     }
 
     /// The likeliest pair whose odds are above `enough`, and of whom one has spoken since a tick.
-    pub(super) fn likeliest_pair(&self, since: Tick, enough: f32, census: &Census) -> Option<Pair> {
+    pub(super) fn likeliest_pair(
+        &self,
+        since: Tick,
+        enough: f32,
+        prior: Prior,
+        census: &Census,
+    ) -> Option<Pair> {
         let is_due = |it: &Known| self.speaks(it, since) || it.cluster.is_empty();
         // Of two, the one lives on who has speech, then whom a user has confirmed, and then the one
         // that clients have seen most of.
         let rank =
             |it: &Known| (!it.cluster.is_empty(), census.is_confirmed(it.id), it.cluster.weight);
-        let (prior, mut links, mut best) = (self.prior(), None, None::<Pair>);
+        let (mut links, mut best) = (None, None::<Pair>);
         for a in self.speakers.iter().filter(|speaker| is_due(speaker)) {
             for b in self.speakers.iter().filter(|b| a.id < b.id || !is_due(b)) {
                 let (from, into) = if rank(a) < rank(b) { (a, b) } else { (b, a) };
@@ -50,11 +55,11 @@ impl SpeakerModel {
                 let clusters = [&a.cluster, &b.cluster];
                 let odds = if from.cluster.is_empty() {
                     CERTAIN + into.cluster.fit(&from.cluster.centroid)
-                } else if self.odds(clusters, 0.0, prior) > enough.min(0.0) {
+                } else if self.odds(clusters, Links::default(), prior) > enough.min(0.0) {
                     let links = links.get_or_insert_with(|| self.links());
                     self.odds(
                         clusters,
-                        links.get(&ordered(a.id, b.id)).map_or(0.0, |sum| *sum),
+                        links.get(&ordered(a.id, b.id)).copied().unwrap_or_default(),
                         prior,
                     )
                 } else {
@@ -86,7 +91,7 @@ impl SpeakerModel {
     }
 
     /// For each pair of speakers, the sum of the links wherever one follows the other.
-    fn links(&self) -> BTreeMap<(SpeakerId, SpeakerId), f32> {
+    fn links(&self) -> BTreeMap<(SpeakerId, SpeakerId), Links> {
         let clear = self.segments.iter().filter(|segment| is_clear(segment));
         let mut links = BTreeMap::new();
         for (before, after) in clear.clone().zip(clear.skip(1)) {
