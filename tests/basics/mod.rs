@@ -10,6 +10,7 @@ mod corrections;
 mod encodings;
 mod flush;
 mod getting_ready;
+mod leakage;
 mod listing_streams;
 mod many_files;
 mod on_a_gpu;
