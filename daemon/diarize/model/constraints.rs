@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, ops::Range};
 
-use super::{Census, Cluster, Known, SpeakerModel, founding::LEAST_WEIGHT, odds::Links};
+use super::{Census, Cluster, Known, SpeakerModel, odds::Links, proposal::LEAST_WEIGHT};
 use crate::diarize::{
     SpeakerId,
     segment::{BLOCK, Tie},

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::{
     SpeakerModel,
     cluster::{reliability, slope},
-    founding::{ROUNDS, SEARCHED},
+    proposal::{ROUNDS, SEARCHED},
 };
 use crate::diarize::{
     SpeakerId,

@@ -2,9 +2,9 @@
 //!
 //! A speaker is the `cluster` of their segments. Three moves keep the clusters as likely as can be,
 //! for the newest half second and for two hours ago alike: `labelling` gives a segment to the
-//! speaker whom it fits best, `founding` makes a speaker of segments that are likelier somebody
-//! else's, and `merging` joins two speakers who are likelier one. The last two go by the same
-//! `odds`. `constraints` and the `census` say what a user knows, and `checkpoints` what is stored.
+//! speaker whom it fits best, `founding` makes a speaker of a `proposal` that is likelier
+//! somebody else's, and `merging` joins two speakers who are likelier one. The last two go by the
+//! same `odds`. `constraints` and the `census` say what a user knows, and `checkpoints` what is stored.
 
 mod census;
 mod checkpoints;
@@ -14,6 +14,7 @@ mod founding;
 mod labelling;
 mod merging;
 mod odds;
+mod proposal;
 mod repeats;
 
 use std::{

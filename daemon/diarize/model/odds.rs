@@ -22,7 +22,9 @@ const PAUSE: Tick = ticks(0.25);
 /// That evidence counts for each second of the smaller cluster, as if it had this many more.
 const DOUBT_SECONDS: f32 = 2.0;
 /// And no more than this many, so that a monologue does not dilute an exchange that came before.
-const MOST_SECONDS: f32 = 40.0;
+/// It is what one of two people has of the minute in which they are founded: with more, hindsight
+/// would find them older speech, and so merge them again.
+const MOST_SECONDS: f32 = 30.0;
 /// It speaks for one person by this much at most: voices that it mixes up once, it mixes up always.
 const MOST_FOR_ONE: f32 = 0.1;
 /// It also moves the similarity that one person needs, so that it still counts after hours: two

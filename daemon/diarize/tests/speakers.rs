@@ -111,7 +111,8 @@ fn after_a_split_an_id_stays_with_its_first_speaker_and_a_name_with_the_person_w
         if named {
             talk.name(1, "Bo");
         }
-        for _ in 0..10 {
+        // Long enough for the speech that decides to be older than a proposal reaches.
+        for _ in 0..15 {
             talk.say(&first, 2.0);
             talk.say(&second, 2.0);
         }
