@@ -92,7 +92,7 @@ impl Default for Limits {
 }
 
 impl Limits {
-    /// For `streams` streams whose only client is this process: no turn or event is ever dropped.
+    /// For `streams` streams whose only client is this process: no turn, word or event is ever dropped.
     pub fn in_process(streams: StreamLimit) -> Self {
         let (most, longest) = (Count::new(100_000_000), Seconds::new(31_536_000.0));
         Self {
@@ -100,6 +100,7 @@ impl Limits {
             refuse_when_busy: false,
             queued_events: most,
             turns: most,
+            words: most,
             idle_seconds: longest,
             ..Self::default()
         }

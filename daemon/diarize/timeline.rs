@@ -1,6 +1,6 @@
 //! The best labels so far: what a client holds after it has applied every change.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, ops::Range};
 
 use super::spans::Spans;
 use super::{Change, Millis, SpeakerId, Turn};
@@ -77,6 +77,18 @@ impl Timeline {
         let mut turns: Vec<_> = closed.chain(open).filter(|turn| turn.start < turn.end).collect();
         turns.sort_unstable_by_key(|turn| (turn.start, turn.speaker));
         turns
+    }
+
+    /// One speaker's turns, in order. An open one ends at `labelled`.
+    pub fn turns_of(
+        &self,
+        speaker: SpeakerId,
+        labelled: Millis,
+    ) -> impl Iterator<Item = Range<Millis>> {
+        let closed = self.closed.get(&speaker).into_iter();
+        let closed = closed.flat_map(|spans| spans.within(Millis(0), Millis::MAX));
+        let open = self.open.get(&speaker).map(|&since| since..labelled);
+        closed.map(|(start, end)| start..end).chain(open)
     }
 
     /// The turns that have ended, by start.

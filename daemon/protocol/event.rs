@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Name, Options, Problem, StreamId, Warning};
+use super::{Line, Name, Options, Problem, StreamId, Warning};
 use crate::diarize::{Change, Millis, SpeakerId, Turn};
 
 /// One text frame from the daemon.
@@ -39,6 +39,8 @@ pub enum Event {
         #[schema(required)]
         name: Option<Name>,
     },
+    /// With `transcript=true`: `lines` replace those that begin from `start` up to, but not at, `end`.
+    Transcript { start: Millis, end: Millis, lines: Vec<Line> },
     /// How far the stream has come. No later start or end is earlier than `labelled`.
     Progress { received: f64, labelled: Millis, saved: f64 },
     /// Something looks wrong, and the stream goes on.

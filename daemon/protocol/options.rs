@@ -73,6 +73,9 @@ pub struct Requested {
     pub resume: bool,
     /// Offer to send 24 s more again after a restart, so that it changes no label.
     pub rewind: bool,
+    /// This socket also gets the stream's kept words, as `transcript` events.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub transcript: bool,
 }
 
 impl Requested {

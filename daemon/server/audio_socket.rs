@@ -48,7 +48,11 @@ pub(super) async fn open(
         let attached = async {
             let Query(options) = options?;
             let streams = app.streams_when_ready().await?;
+            let follows_transcript = options.transcript;
             let (sender, subscription) = streams.attach(Request::new(id.clone(), options)).await?;
+            if follows_transcript {
+                subscription.follow_transcript();
+            }
             // Any number of senders could come back to a stream that has ended.
             let place = subscription.stream().has_ended().then(|| socket::subscriber_place(&app));
             Ok((streams, sender, subscription, place.transpose()?))

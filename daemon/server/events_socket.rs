@@ -9,30 +9,40 @@ use axum::{
     },
     response::Response,
 };
+use serde::Deserialize;
+use utoipa::IntoParams;
 
 use super::{
     App,
-    extract::{Id, NoOptions, Query},
+    extract::{Id, Query},
     socket::{self, Reader, Upgrade},
 };
 use crate::protocol::{Problem, StreamId};
 
+#[derive(Default, Deserialize, IntoParams)]
+#[serde(default, deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub(super) struct EventsQuery {
+    /// This socket also gets the stream's kept words, as `transcript` events.
+    transcript: bool,
+}
+
 pub(super) async fn open(
     State(app): State<Arc<App>>,
     id: Result<Id, Problem>,
-    options: Result<Query<NoOptions>, Problem>,
+    options: Result<Query<EventsQuery>, Problem>,
     upgrade: Upgrade,
 ) -> Result<Response, Problem> {
     socket::accept(app, upgrade, socket::SUBSCRIBER_FRAME, async move |app, socket| {
         match (id, options) {
-            (Ok(Id(id)), Ok(_)) => serve(&app, socket, &id).await,
+            (Ok(Id(id)), Ok(Query(query))) => serve(&app, socket, &id, query).await,
             (Ok(Id(id)), Err(problem)) => socket::refuse(&app, socket, Some(&id), problem).await,
             (Err(problem), _) => socket::refuse(&app, socket, None, problem).await,
         }
     })
 }
 
-async fn serve(app: &App, mut socket: WebSocket, id: &StreamId) {
+async fn serve(app: &App, mut socket: WebSocket, id: &StreamId, query: EventsQuery) {
     let _place = match socket::subscriber_place(app) {
         Ok(place) => place,
         Err(problem) => return socket::refuse(app, socket, Some(id), problem).await,
@@ -52,7 +62,12 @@ async fn serve(app: &App, mut socket: WebSocket, id: &StreamId) {
         }
     };
     match subscription {
-        Ok(subscription) => socket::converse(app, socket, &subscription, Ignore).await,
+        Ok(subscription) => {
+            if query.transcript {
+                subscription.follow_transcript();
+            }
+            socket::converse(app, socket, &subscription, Ignore).await;
+        }
         Err(problem) => socket::refuse(app, socket, Some(id), problem).await,
     }
 }

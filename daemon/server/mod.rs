@@ -47,6 +47,7 @@ fn router(app: Arc<App>) -> Router {
         .route("/v1/streams/{id}/events", get(events_socket::open))
         .route("/v1/streams/{id}/turns", get(streams::turns).patch(corrections::reassign))
         .route("/v1/streams/{id}/words", post(words::attribute))
+        .route("/v1/streams/{id}/transcript", get(words::transcript))
         .route("/v1/streams/{id}/speakers/{speaker}", patch(voices::name_speaker))
         .route("/v1/streams/{id}/speakers/{speaker}/merge", post(corrections::merge))
         .route("/v1/voices", get(voices::list))

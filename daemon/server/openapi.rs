@@ -13,7 +13,7 @@ use utoipa::{
     },
 };
 
-use super::{corrections, recording, status, streams, voices, words};
+use super::{corrections, events_socket::EventsQuery, recording, status, streams, voices, words};
 use crate::protocol::{Frame, Message, Problem, Requested, StreamId};
 
 #[derive(OpenApi)]
@@ -36,6 +36,7 @@ use crate::protocol::{Frame, Message, Problem, Requested, StreamId};
         corrections::merge,
         corrections::reassign,
         words::attribute,
+        words::transcript,
         voices::name_speaker,
         voices::list,
         voices::export,
@@ -114,7 +115,7 @@ fn audio_socket() {}
 
 /// A WebSocket: events out. It waits for a stream that has not begun.
 #[utoipa::path(get, path = "/v1/streams/{id}/events", operation_id = "follow_events",
-    params(("id" = StreamId, Path)),
+    params(("id" = StreamId, Path), EventsQuery),
     responses((status = 101, description = "Each text frame that follows", body = Frame)))]
 #[expect(dead_code, reason = "it carries the attribute")]
 fn events_socket() {}

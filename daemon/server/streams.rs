@@ -151,12 +151,18 @@ pub(super) async fn turns(
     Id(id): Id,
     Query(query): Query<TurnsQuery>,
 ) -> Result<Response, Problem> {
+    let (from, to) = stretch(query.from, query.to)?;
+    Ok(show_turns(&id, streams.get(&id)?.turns(from, to), query.format, query.names))
+}
+
+/// What a query's `from` and `to` ask for.
+pub(super) fn stretch(from: Option<Time>, to: Option<Time>) -> Result<(Millis, Millis), Problem> {
     let millis = |time: Time| Millis::from_seconds(time.get());
-    let (from, to) = (query.from.map_or(Millis(0), millis), query.to.map_or(Millis::MAX, millis));
+    let (from, to) = (from.map_or(Millis(0), millis), to.map_or(Millis::MAX, millis));
     if from > to {
         return Err(Problem::bad_request("query: `from` is after `to`"));
     }
-    Ok(show_turns(&id, streams.get(&id)?.turns(from, to), query.format, query.names))
+    Ok((from, to))
 }
 
 pub(super) fn show_turns(

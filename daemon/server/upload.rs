@@ -58,7 +58,7 @@ impl Uploads {
         }
     }
 
-    fn take(&self, bytes: usize) -> Result<OwnedSemaphorePermit, Problem> {
+    pub fn take(&self, bytes: usize) -> Result<OwnedSemaphorePermit, Problem> {
         self.bytes.clone().try_acquire_many_owned(bytes as u32).map_err(|_| {
             Problem::new(Code::Full, "other uploads fill the memory for them; try again later")
         })
@@ -180,7 +180,8 @@ impl Upload {
         if self.bytes.len() > SMALL {
             return Err(Problem::new(Code::TooLarge, format!("the JSON is over {SMALL} bytes")));
         }
-        Ok(text(&self.bytes)?.into_owned())
+        let not_text = |cause| Problem::bad_request(format!("the body {cause}"));
+        Ok(crate::text::decode(&self.bytes).map_err(not_text)?.into_owned())
     }
 
     /// The same, parsed.
@@ -188,9 +189,4 @@ impl Upload {
         serde_json::from_str(&self.small_text()?)
             .map_err(|error| Problem::bad_request(format!("the body's JSON: {error}")))
     }
-}
-
-/// A body as text.
-pub(super) fn text(bytes: &[u8]) -> Result<std::borrow::Cow<'_, str>, Problem> {
-    crate::text::decode(bytes).map_err(|cause| Problem::bad_request(format!("the body {cause}")))
 }

@@ -83,7 +83,7 @@ impl Stream {
     pub fn subscribe(self: &Arc<Self>) -> Subscription {
         let signals = Arc::new(Signals::default());
         let key = self.ledger.lock().subscribe(signals.clone());
-        Subscription { stream: self.clone(), key, signals }
+        Subscription { stream: self.clone(), key, signals, told: Mutex::default() }
     }
 
     /// Returns when the labels have reached `time`, or will go no further.

@@ -19,6 +19,7 @@ use crate::{
     config::Limits,
     diarize::{Change, LEAD_IN, Learnt, Millis, Roster, Segment, SpeakerId, Timeline},
     protocol::{EndReason, Event, Name, Options, Problem, Snapshot, Warning},
+    words::{Kept, Untold},
 };
 
 pub(super) struct Ledger {
@@ -39,7 +40,12 @@ pub(super) struct Ledger {
     pub renamed: BTreeSet<SpeakerId>,
     /// In a multichannel stream, each speaker's. It outlasts the roster, as the turns do.
     pub channels: BTreeMap<SpeakerId, u8>,
+    /// The other channels on which corrections have put a speaker.
+    pub guests: BTreeSet<(SpeakerId, u8)>,
     pub corrections: Corrections,
+    pub words: Kept,
+    /// How often words have been kept.
+    pub keeps: u64,
     pub input: Reading,
     /// When `input.frames` last grew.
     pub received_at: Option<SystemTime>,
@@ -60,7 +66,7 @@ pub(super) struct Ledger {
     pub rewinds: bool,
     /// Why the daemon stopped working on a stream that has not ended.
     halt: Option<Problem>,
-    outboxes: HashMap<u64, Outbox>,
+    pub outboxes: HashMap<u64, Outbox>,
     next_key: u64,
     queue_limit: usize,
 }
@@ -80,7 +86,10 @@ impl Ledger {
             unnamed: BTreeSet::new(),
             renamed: BTreeSet::new(),
             channels: BTreeMap::new(),
+            guests: BTreeSet::new(),
             corrections: Corrections::default(),
+            words: Kept::new(limits.words.get()),
+            keeps: 0,
             input: Reading::default(),
             received_at: None,
             warnings: Vec::new(),
@@ -139,6 +148,7 @@ impl Ledger {
             }
         }
         self.unsaved.iter_mut().for_each(|unsaved| unsaved.any = true);
+        self.outdate([self.labelled..labelled]);
         self.labelled = labelled;
         self.announce_progress();
     }
@@ -148,7 +158,7 @@ impl Ledger {
         if let Some(unsaved) = &mut self.unsaved {
             unsaved.note_change(&change, &self.timeline);
         }
-        self.timeline.apply(&change);
+        self.change_turns(&change);
         let merged =
             if let Change::Merge { from, into } = change { Some((from, into)) } else { None };
         self.publish_next(|seq| Event::numbered(seq, change));
@@ -239,10 +249,9 @@ impl Ledger {
         let queue = [self.snapshot()].into_iter().chain(standing).collect();
         let problem = self.halt.clone();
         self.next_key += 1;
-        self.outboxes.insert(
-            self.next_key,
-            Outbox { queue, overflowed: false, progress_due: false, problem, signals },
-        );
+        let (overflowed, progress_due, untold) = (false, false, None);
+        let outbox = Outbox { queue, overflowed, progress_due, untold, problem, signals };
+        self.outboxes.insert(self.next_key, outbox);
         self.next_key
     }
 
@@ -258,6 +267,7 @@ impl Ledger {
         let overflowed = std::mem::take(&mut outbox.overflowed);
         let progress_due = std::mem::take(&mut outbox.progress_due);
         let problem = outbox.problem.clone();
+        let is_told = outbox.untold.as_ref().is_none_or(Untold::is_empty);
         if overflowed {
             events.push(self.snapshot());
         }
@@ -269,7 +279,7 @@ impl Ledger {
             };
             events.push(progress.into());
         }
-        let end = self.end.filter(|_| !self.end_held);
+        let end = self.end.filter(|_| is_told && !self.end_held);
         if let (None, Some(reason)) = (&problem, end) {
             let warning = || Warning::not_saved("the stream's end");
             events.extend(self.end_unsaved.then(|| Event::Warning(warning()).into()));

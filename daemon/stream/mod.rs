@@ -3,7 +3,8 @@
 //! [`Streams`] finds a stream by id. Each open one has a task (`task`), which takes a [`Sender`]'s
 //! input through `intake` and then `labeller` (the engine and the tracker), and into the stream's
 //! `ledger`. HTTP queries read the ledger, and each [`Subscription`] has a queue in it. Clients
-//! change it by `naming` and `corrections`. What is `saved` of the ledger outlives the process.
+//! change it by `naming` and `corrections`, and may add a `transcript`. What is `saved` of the ledger
+//! outlives the process.
 
 mod allowance;
 mod corrections;
@@ -21,14 +22,16 @@ mod saved;
 mod sender;
 mod subscription;
 mod task;
+mod transcript;
 
 pub use self::{
     corrections::Moved,
     handle::{Source, Stream},
     recognition::Recogniser,
     registry::{Request, Streams},
-    report::{Report, State, Turns},
+    report::{Report, State},
     saved::seconds_since_1970,
     sender::{Gone, Sender},
     subscription::{Delivery, Subscription},
 };
+pub use crate::protocol::Turns;

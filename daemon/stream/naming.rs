@@ -1,5 +1,7 @@
 //! Who a stream's speakers are: their names, and their channels.
 
+use std::collections::btree_map::Entry;
+
 use super::{Stream, ledger::Ledger};
 use crate::{
     diarize::{Millis, SpeakerId},
@@ -59,9 +61,21 @@ impl Ledger {
         }
     }
 
+    /// `to` has been given speech of `from`'s, and so is heard on their channels too.
+    pub fn share_channels(&mut self, from: SpeakerId, to: SpeakerId) {
+        let visited = self.guests.range((from, 0)..=(from, u8::MAX)).map(|&(_, channel)| channel);
+        for channel in Vec::from_iter(visited.chain(self.channels.get(&from).copied())) {
+            if self.channels.get(&to) != Some(&channel) && self.guests.insert((to, channel)) {
+                self.outdate_speaker(to);
+            }
+        }
+    }
+
     /// After a merge: `into` keeps its name, or else has that of `from`.
     pub fn inherit(&mut self, from: SpeakerId, into: SpeakerId) {
+        self.share_channels(from, into);
         self.channels.remove(&from);
+        self.guests.retain(|&(guest, _)| guest != from);
         let was_removed = self.unnamed.remove(&into)
             | (self.unnamed.remove(&from) && !self.names.contains_key(&into));
         if let Some(name) = self.names.remove(&from) {
@@ -71,7 +85,10 @@ impl Ledger {
                 (true, true) => {}
                 (false, _) => _ = self.recognised.remove(&into),
             }
-            self.names.entry(into).or_insert(name);
+            if let Entry::Vacant(unnamed) = self.names.entry(into) {
+                unnamed.insert(name);
+                self.outdate_speaker(into);
+            }
         }
         if was_removed && !self.client_named(into) {
             self.name(into, None);
@@ -102,6 +119,7 @@ impl Ledger {
         self.unsaved.iter_mut().for_each(|unsaved| unsaved.any = true);
         if old != name {
             self.renamed.insert(speaker);
+            self.outdate_speaker(speaker);
             self.publish_next(|seq| Event::Name { seq, speaker, name });
         }
     }
@@ -113,6 +131,7 @@ impl Ledger {
             let is_kept = |id: &SpeakerId| in_turns.contains_key(id) || known.contains_key(id);
             self.names.retain(|id, _| is_kept(id));
             self.channels.retain(|id, _| is_kept(id));
+            self.guests.retain(|(id, _)| is_kept(id));
             self.recognised.retain(is_kept);
             self.unnamed.retain(is_kept);
         }

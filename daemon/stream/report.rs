@@ -1,15 +1,13 @@
 //! A stream's state and turns, as queries return them.
 
-use std::collections::BTreeMap;
-
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Source, Stream};
+use super::{Source, Stream, ledger::Ledger};
 use crate::{
     audio::capture,
-    diarize::{Millis, SpeakerId, Turn},
-    protocol::{Name, Options, StreamId, Warning, WarningCode},
+    diarize::{Millis, SpeakerId},
+    protocol::{Name, Options, StreamId, Turns, Warning, WarningCode},
 };
 
 /// Where a stream is in its life.
@@ -44,6 +42,8 @@ pub struct Report {
     pub level: Option<f32>,
     pub speakers: Vec<SpeakerReport>,
     pub warnings: Vec<Warning>,
+    /// It changes whenever `seq` or the kept words do.
+    pub version: u64,
 }
 
 /// One speaker of a stream.
@@ -57,20 +57,6 @@ pub struct SpeakerReport {
     /// Seconds, over the turns that are kept.
     pub talk_time: Millis,
     pub speaking: bool,
-}
-
-/// The best labels so far.
-#[derive(Clone, Debug, Serialize, ToSchema)]
-pub struct Turns {
-    /// By start. Open turns end at `labelled`.
-    pub turns: Vec<Turn>,
-    pub names: BTreeMap<SpeakerId, Name>,
-    /// The last event that these turns reflect.
-    pub seq: u64,
-    pub labelled: Millis,
-    /// Turns before this were dropped, to keep within the limit.
-    pub kept_from: Millis,
-    pub ended: bool,
 }
 
 impl Stream {
@@ -103,6 +89,7 @@ impl Stream {
             level: ledger.input.level.map(|level| (level * 10.0).round() / 10.0),
             speakers: speakers.collect(),
             warnings: ledger.warnings.iter().cloned().chain(no_signal).collect(),
+            version: ledger.version(),
         }
     }
 
@@ -133,14 +120,21 @@ impl Stream {
 
     /// The turns between `from` and `to`, cut to fit.
     pub fn turns(&self, from: Millis, to: Millis) -> Turns {
-        let ledger = self.ledger.lock();
+        self.ledger.lock().turns(from, to)
+    }
+}
+
+impl Ledger {
+    pub fn turns(&self, from: Millis, to: Millis) -> Turns {
+        let at_home = self.channels.iter().map(|(&speaker, &channel)| (speaker, channel));
         Turns {
-            turns: ledger.timeline.turns(from, to, ledger.labelled),
-            names: ledger.names.clone(),
-            seq: ledger.seq,
-            labelled: ledger.labelled,
-            kept_from: ledger.timeline.kept_from(),
-            ended: ledger.end.is_some(),
+            turns: self.timeline.turns(from, to, self.labelled),
+            names: self.names.clone(),
+            heard_on: at_home.chain(self.guests.iter().copied()).collect(),
+            seq: self.seq,
+            labelled: self.labelled,
+            kept_from: self.timeline.kept_from(),
+            ended: self.end.is_some(),
         }
     }
 }

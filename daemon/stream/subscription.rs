@@ -2,11 +2,15 @@
 
 use std::{collections::VecDeque, sync::Arc};
 
-use tokio::sync::Notify;
+use parking_lot::Mutex;
+use tokio::{sync::Notify, task::yield_now};
 use tokio_util::sync::CancellationToken;
 
 use super::Stream;
-use crate::protocol::{Event, Problem};
+use crate::{
+    protocol::{Event, Problem},
+    words::{Told, Untold},
+};
 
 /// The ledger's side of a subscription.
 pub(super) struct Outbox {
@@ -14,6 +18,8 @@ pub(super) struct Outbox {
     /// The queue grew past its limit and was dropped: a snapshot is due instead.
     pub overflowed: bool,
     pub progress_due: bool,
+    /// Set if it follows the transcript.
+    pub untold: Option<Untold>,
     /// Closes the subscription, once the queue is delivered.
     pub problem: Option<Problem>,
     pub signals: Arc<Signals>,
@@ -29,6 +35,7 @@ impl Outbox {
     pub fn push(&mut self, event: &Arc<Event>, limit: usize) {
         if self.queue.len() >= limit {
             (self.queue, self.overflowed) = (VecDeque::new(), true);
+            self.untold.iter_mut().for_each(|untold| *untold = Untold::everything());
         }
         if !self.overflowed {
             self.queue.push_back(event.clone());
@@ -56,6 +63,7 @@ pub struct Subscription {
     pub(super) stream: Arc<Stream>,
     pub(super) key: u64,
     pub(super) signals: Arc<Signals>,
+    pub(super) told: Mutex<Told>,
 }
 
 impl Subscription {
@@ -63,15 +71,42 @@ impl Subscription {
         &self.stream
     }
 
+    /// Adds `transcript` events. Call it before the first delivery.
+    pub fn follow_transcript(&self) {
+        if let Some(outbox) = self.stream.ledger.lock().outboxes.get_mut(&self.key) {
+            outbox.untold = Some(Untold::everything());
+        }
+    }
+
     /// Waits until there is something to pass on. Nothing is lost if the wait is cancelled.
     pub async fn next(&self) -> Delivery {
         loop {
-            let delivery = self.stream.ledger.lock().deliver(self.key);
+            let (delivery, has_more) = self.take();
             if !delivery.events.is_empty() || delivery.close.is_some() {
                 return delivery;
             }
-            self.signals.news.notified().await;
+            if has_more { yield_now().await } else { self.signals.news.notified().await }
         }
+    }
+
+    /// What there is to pass on now, and whether more lines may be out of date. Lines are made here,
+    /// outside the lock and a stretch at a time, so they hold up no label.
+    pub(super) fn take(&self) -> (Delivery, bool) {
+        let mut guard = self.stream.ledger.lock();
+        let ledger = &mut *guard;
+        let untold = ledger.outboxes.get_mut(&self.key).and_then(|outbox| outbox.untold.as_mut());
+        let stretch = untold.and_then(|untold| untold.take(&ledger.words));
+        let mut delivery = ledger.deliver(self.key);
+        let Some((during, lacks_all)) = stretch else { return (delivery, false) };
+        let excerpt = ledger.excerpt(during);
+        drop(guard);
+        if let Some(lines) = self.told.lock().update(&excerpt, lacks_all) {
+            let sums_up =
+                |it: &Arc<_>| matches!(**it, Event::Progress { .. } | Event::Ended { .. });
+            let place = delivery.events.iter().position(sums_up);
+            delivery.events.insert(place.unwrap_or(delivery.events.len()), lines.into());
+        }
+        (delivery, true)
     }
 
     /// Closes the subscription with an error, after what is queued.

@@ -1,26 +1,39 @@
 //! A transcriber's words, given speakers. Pure: text and turns in, text out.
 //!
-//! `shapes` finds the words in whatever JSON came, `sides` puts each channel's in order, `joints` says
-//! which are parts of one, `assign` gives each a speaker, `lines` groups them, and `reply` and
-//! `subtitles` write the result.
+//! `read` finds the tokens in whatever came, `wholes` puts them in order and joins the parts of each
+//! word, `assign` gives each word a speaker and `confidence` says how surely, `lines` groups them,
+//! and `reply` and `subtitles` write the result. `kept` holds a stream's words, which are given
+//! their speakers whenever they are asked for.
 
 mod assign;
-mod joints;
+mod confidence;
+mod kept;
 mod lines;
+mod read;
 mod reply;
-mod shapes;
-mod sides;
 mod subtitles;
+mod talk;
 #[cfg(test)]
 mod tests;
+mod wholes;
+mod word;
 
-use std::ops::Range;
+use std::collections::BTreeMap;
 
 use serde::Deserialize;
 use utoipa::ToSchema;
 
-pub use self::reply::Attributed;
-use crate::{diarize::Millis, protocol::Problem, ranged::ranged, stream::Turns};
+pub use self::{
+    kept::{Excerpt, Kept, Labelled, PAGE, Page, Passage, Told, Transcribed, Untold},
+    reply::Attributed,
+    word::{Kind, Word},
+};
+use self::{lines::Said, read::Token, wholes::Wholes};
+use crate::{
+    diarize::Millis,
+    protocol::{Line, Problem, Turns},
+    ranged::ranged,
+};
 
 ranged! {
     /// Seconds to add to the words' times, to bring them to the stream's clock.
@@ -35,7 +48,7 @@ pub enum Format {
     /// Each word, and the lines.
     #[default]
     Json,
-    /// `Speaker: words`, a line for each change of speaker.
+    /// `Speaker: words`, for each line.
     Text,
     /// WebVTT.
     #[serde(alias = "webvtt")]
@@ -44,66 +57,73 @@ pub enum Format {
     Srt,
 }
 
+/// A transcriber's times jitter: a word may seem to end, or to begin, this many seconds too early.
+const JITTER: f64 = 0.25;
+/// From this far apart, two words count as two utterances.
+const PAUSE: Millis = Millis(500);
+/// How far a transcriber's words may lie outside the audio.
+const OVERSHOOT: Millis = Millis(500);
+
+/// The bytes of text that so many words may have: ten times what speech needs, and at least 1 MiB.
+fn most_text(words: usize) -> usize {
+    words.saturating_mul(64).max(1 << 20)
+}
+
 /// Timed words, as a transcriber gave them.
 #[derive(Debug)]
 pub struct Transcript {
-    json: String,
-    words: Vec<Word>,
+    body: String,
+    tokens: Vec<Token>,
+    wholes: Wholes,
 }
-
-/// A word, or a segment that came without words.
-#[derive(Debug)]
-struct Word {
-    /// Where its object stands in the JSON.
-    source: Range<usize>,
-    text: Box<str>,
-    /// Seconds on the stream's clock, so perhaps negative.
-    start: f64,
-    /// Not before `start`.
-    end: f64,
-    /// If the transcriber told channels apart.
-    channel: Option<u8>,
-}
-
-impl Word {
-    fn span(&self) -> (Millis, Millis) {
-        (Millis::from_seconds(self.start), Millis::from_seconds(self.end))
-    }
-}
-
-/// A transcriber's times jitter: a word may seem to end, or to begin, this many seconds too early.
-const JITTER: f64 = 0.25;
-/// Seconds between two words from which they count as two utterances.
-const PAUSE: f64 = 0.5;
 
 impl Transcript {
-    /// Reads up to `max_words` words in any of the shapes that `docs/transcription.md` lists.
-    pub fn parse(json: String, offset: Option<Offset>, max_words: usize) -> Result<Self, Problem> {
-        let mut words = shapes::words_in(&json, max_words)?;
+    /// Reads up to `max_words` words in any of the formats that `docs/transcription.md` lists.
+    pub fn parse(body: &[u8], offset: Option<Offset>, max_words: usize) -> Result<Self, Problem> {
+        let (body, tokens) = read::tokens(body, max_words, None)?;
         let offset = offset.map_or(0.0, Offset::get);
-        for word in &mut words {
-            (word.start, word.end) = (word.start + offset, word.end + offset);
-        }
-        Ok(Self { json, words })
+        Ok(Self { wholes: Wholes::of(&tokens, offset), body, tokens })
     }
 
     /// From the first word's start to the last word's end, on the stream's clock.
     pub fn span(&self) -> (Millis, Millis) {
-        let spans = self.words.iter().map(Word::span);
+        let spans = self.wholes.words.iter().map(|word| (word.start, word.end));
         spans.reduce(|all, word| (all.0.min(word.0), all.1.max(word.1))).unwrap_or_default()
+    }
+
+    /// Each channel's words, to be kept. Those from before the stream began are left out.
+    pub fn passages(&self) -> Vec<Passage> {
+        let mut passages = BTreeMap::new();
+        for word in self.wholes.in_stream() {
+            let Word { start, end, channel, .. } = *word;
+            let empty = || Passage { during: start..end, channel, words: Vec::new() };
+            let passage = passages.entry(channel).or_insert_with(empty);
+            passage.during.end = passage.during.end.max(end);
+            passage.words.push(word.clone());
+        }
+        passages.into_values().collect()
     }
 
     /// The words with their speakers. It fails only for a name that SRT cannot hold.
     pub fn attribute(&self, turns: &Turns, format: Format) -> Result<String, Problem> {
-        let sides = sides::of(&self.words);
-        let speakers = assign::speakers(&self.words, &sides, turns);
-        let order = sides::together(&self.words, sides);
-        let spoken = lines::Spoken::new(&self.words, &order, &speakers, &turns.names);
-        match format {
-            Format::Json => Ok(reply::json(self, &speakers, spoken.lines(), turns)),
-            Format::Text => Ok(subtitles::text(&spoken.lines())),
-            Format::Vtt => Ok(subtitles::vtt(&spoken.cues())),
-            Format::Srt => subtitles::srt(&spoken.cues()),
-        }
+        let in_stream = Vec::from_iter(self.wholes.in_stream());
+        let mut labels = vec![None; self.wholes.words.len() - in_stream.len()];
+        labels.extend(assign::labels(&in_stream, &turns.turns, turns));
+        let said = lines::by_speaker(self.wholes.words.iter().zip(labels));
+        write(&said, turns, format, |lines| reply::json(self, &said, lines, turns))
+    }
+}
+
+fn write(
+    said: &[Said],
+    turns: &Turns,
+    format: Format,
+    json: impl FnOnce(Vec<Line>) -> String,
+) -> Result<String, Problem> {
+    match format {
+        Format::Json => Ok(json(lines::lines(said, &turns.names))),
+        Format::Text => Ok(subtitles::text(&lines::lines(said, &turns.names))),
+        Format::Vtt => Ok(subtitles::vtt(&lines::cues(said, &turns.names))),
+        Format::Srt => subtitles::srt(&lines::cues(said, &turns.names)),
     }
 }

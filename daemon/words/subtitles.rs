@@ -1,7 +1,9 @@
 //! Lines as plain text, WebVTT and SRT. Names and words have no line breaks by now.
 
-use super::lines::Line;
-use crate::{diarize::Millis, protocol::Problem};
+use crate::{
+    diarize::Millis,
+    protocol::{Line, Problem},
+};
 
 /// Parsers drop a cue that has no length, and nobody could read a shorter one.
 const SHORTEST_CUE: Millis = Millis(300);

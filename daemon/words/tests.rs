@@ -19,16 +19,14 @@ fn turns(spans: &[(u32, f64, f64)]) -> Turns {
     };
     Turns {
         turns: spans.iter().map(turn).collect(),
-        names: Default::default(),
         seq: 1,
         labelled: Millis(20_000),
-        kept_from: Millis(0),
-        ended: false,
+        ..Turns::default()
     }
 }
 
 fn write(json: impl ToString, turns: &Turns, format: Format) -> Result<String, Problem> {
-    Transcript::parse(json.to_string(), None, 100)?.attribute(turns, format)
+    Transcript::parse(json.to_string().as_bytes(), None, 100)?.attribute(turns, format)
 }
 
 fn list(words: &[(&str, f64, f64)]) -> Value {
@@ -124,7 +122,7 @@ fn what_cannot_be_read_is_refused_with_its_place_and_cause() {
         (&in_millis, "milliseconds"),
         (&list(&[("Hi there", 240.0, 760.0), ("Yes?", 800.0, 990.0)]).to_string(), "milliseconds"),
         (&list(&[("Привет", 240.0, 560.0), ("всем", 560.0, 900.0)]).to_string(), "milliseconds"),
-        (r#"[{"start":0,"end":2,"words":[{"word":"a"},{"word":"b"}]}]"#, "no word has a length"),
+        (&list(&[("a", 1.0, 1.0), ("b", 1.0, 1.0)]).to_string(), "no word has a length"),
         (r#"{"text":"hello there","segments":[]}"#, "time"),
     ] {
         let problem = write(json, &turns(&[]), Format::Json).unwrap_err();
@@ -137,12 +135,16 @@ fn what_cannot_be_read_is_refused_with_its_place_and_cause() {
 #[test]
 fn other_fields_come_back_as_they_were_written() {
     let word = r#""word":" a","start":1.50,"end":2e0,"id":123456789012345678901234567890,"x":{"speaker":[null]}"#;
-    let sent = format!(r#"[{{"speaker":0,{word},"name":"old"}}]"#);
-    let transcript = Transcript::parse(sent, Some(Offset::new(10.0)), 1).unwrap();
+    let sent = format!(r#"[{{"speaker":0,{word},"name":"old","speaker_confidence":7}}]"#);
+    let transcript = Transcript::parse(sent.as_bytes(), Some(Offset::new(10.0)), 1).unwrap();
     let reply = transcript.attribute(&turns(&[(1, 1.0, 3.0), (2, 11.0, 13.0)]), Format::Json);
-    let lines = r#"[{"speaker":"S2","name":null,"start":11.5,"end":12.0,"text":"a"}]"#;
-    let expected = format!(r#"{{"words":[{{{word},"speaker":"S2","name":null}}],"lines":{lines},"#);
-    assert!(reply.as_ref().unwrap().starts_with(&expected), "{reply:?}");
+    let (words, lines) = reply.as_ref().unwrap().split_once(r#"}],"lines":"#).unwrap();
+    let expected =
+        format!(r#"{{"words":[{{{word},"speaker":"S2","name":null,"speaker_confidence":0."#);
+    assert!(words.starts_with(&expected), "{words}");
+    assert!(
+        lines.starts_with(r#"[{"speaker":"S2","name":null,"start":11.5,"end":12.0,"text":"a""#)
+    );
 }
 
 #[test]

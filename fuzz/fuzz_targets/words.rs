@@ -7,8 +7,7 @@ use diarized::stream::Turns;
 use diarized::words::{Format, Transcript};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    let json = String::from_utf8_lossy(bytes).into_owned();
-    let Ok(transcript) = Transcript::parse(json, None, 1_000) else { return };
+    let Ok(transcript) = Transcript::parse(bytes, None, 1_000) else { return };
     let turn = |speaker, start, end| Turn {
         speaker: SpeakerId(speaker),
         start: Millis(start),
@@ -21,6 +20,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         labelled: Millis(9_000),
         kept_from: Millis(500),
         ended: bytes.len().is_multiple_of(2),
+        ..Turns::default()
     };
     let [json, _, vtt, _] = [Format::Json, Format::Text, Format::Vtt, Format::Srt]
         .map(|format| transcript.attribute(&turns, format).unwrap());

@@ -14,7 +14,7 @@ use crate::{
 
 #[derive(clap::Args)]
 pub struct OutputArgs {
-    /// Print this transcript of it with speakers: timed words, as JSON from Whisper, Deepgram or Vosk
+    /// Print this transcript of it with speakers: a transcriber's JSON, SRT, WebVTT or CTM
     #[arg(long, value_name = "FILE", conflicts_with = "output_dir")]
     words: Option<PathBuf>,
     /// Add this to the words' times
@@ -62,7 +62,9 @@ impl OutputArgs {
             (Some(path), Format::Vtt) => (path, words::Format::Vtt),
             (Some(path), Format::Srt) => (path, words::Format::Srt),
         };
-        let transcript = Transcript::parse(crate::text::read(path)?, self.offset, usize::MAX)
+        let body =
+            std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+        let transcript = Transcript::parse(&body, self.offset, usize::MAX)
             .with_context(|| format!("cannot use {}", path.display()))?;
         Ok(Output::Words(transcript, format))
     }

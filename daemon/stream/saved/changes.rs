@@ -24,6 +24,8 @@ pub struct Unsaved {
     segments: BTreeMap<(Millis, u8), Segment>,
     /// The segments before this are to be dropped.
     history_from: Millis,
+    /// When the pages of words begin that have changed.
+    pages: BTreeSet<Millis>,
     /// Whether the tracker is to hand over all its segments, as the disk has lost them.
     pub lacks_history: bool,
 }
@@ -42,6 +44,7 @@ impl Unsaved {
             turns_from: labelled,
             segments: BTreeMap::new(),
             history_from: Millis(0),
+            pages: BTreeSet::new(),
             lacks_history: false,
         }
     }
@@ -57,6 +60,11 @@ impl Unsaved {
             }
         };
         (self.any, self.turns_from) = (true, self.turns_from.min(earliest));
+    }
+
+    pub fn note_pages(&mut self, pages: impl IntoIterator<Item = Millis>) {
+        self.any = true;
+        self.pages.extend(pages);
     }
 
     /// Takes the segments out of it.
@@ -93,7 +101,9 @@ impl Stream {
         let (labelled, on_disk) = (ledger.labelled, ledger.unsaved.as_ref()?.frames);
         if afresh {
             let speakers = ledger.roster.speakers.keys().copied().collect();
-            ledger.unsaved = Some(Unsaved { frames: on_disk, speakers, ..Unsaved::everything() });
+            let pages = ledger.words.pages(Millis(0)..Millis::MAX).map(|(at, _)| at).collect();
+            ledger.unsaved =
+                Some(Unsaved { frames: on_disk, speakers, pages, ..Unsaved::everything() });
         }
         let unsaved = ledger.unsaved.as_mut().filter(|unsaved| unsaved.any)?;
         let next =
@@ -115,6 +125,9 @@ impl Stream {
             recognised: ledger.recognised.clone(),
             unnamed: ledger.unnamed.clone(),
             channels: ledger.channels.clone(),
+            guests: ledger.guests.clone(),
+            words_from: ledger.words.kept_from(),
+            keeps: ledger.keeps,
             fixed: ledger.corrections.fixed.within(Millis(0), Millis::MAX).collect(),
             unlearnt: ledger.corrections.unlearnt.clone(),
             corrected: ledger.roster.corrected.clone(),
@@ -132,6 +145,7 @@ impl Stream {
             turns: ledger.timeline.turns(unsaved.turns_from, Millis::MAX, labelled),
             history_from: unsaved.history_from,
             segments: unsaved.segments,
+            pages: unsaved.pages.iter().map(|&at| (at, ledger.words.page(at).cloned())).collect(),
         })
     }
 
@@ -146,7 +160,7 @@ impl Stream {
 
     pub(super) fn not_written(&self, increment: &Increment) {
         if let Some(unsaved) = &mut self.ledger.lock().unsaved {
-            unsaved.any = true;
+            unsaved.note_pages(increment.pages.keys().copied());
             unsaved.speakers.extend(increment.speakers.iter().map(|&(id, _)| id));
             unsaved.turns_from = unsaved.turns_from.min(increment.turns_from);
             for (&key, &segment) in &increment.segments {

@@ -1,6 +1,6 @@
 //! Saved streams: what lets a meeting go on after a restart or a crash.
 //!
-//! Audio is never stored. Speakers, turns and the `history` of embeddings are plain facts, and
+//! Audio is never stored. Speakers, `turns`, `words` and the `history` of embeddings are plain facts, and
 //! enough to go on with. A save stands at `labelled`. The ledger notes what has
 //! changed (`changes`), the `saver` takes orders, and one thread (`writer`) puts both in the `store`:
 //! orders at once, and the rest in `rounds`. The store is an SQLite `file` of `tables`.
@@ -19,6 +19,7 @@ mod tables;
 #[cfg(test)]
 mod tests;
 mod turns;
+mod words;
 mod writer;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -31,9 +32,10 @@ use super::{Source, corrections::Correction};
 use crate::{
     diarize::{Corrected, Millis, Segment, Speaker, SpeakerId, Turn},
     protocol::{EndReason, Name, Options, StreamId},
+    words::{Page, Word},
 };
 
-/// All of a stream but its speakers and turns. It is stored as JSON: a new field needs a default.
+/// All of a stream but its speakers, turns and words. It is stored as JSON: a new field needs a default.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 struct Head {
     source: Source,
@@ -56,6 +58,15 @@ struct Head {
     /// In a multichannel stream, each speaker's.
     #[serde(default)]
     channels: BTreeMap<SpeakerId, u8>,
+    /// The other channels on which corrections have put a speaker.
+    #[serde(default)]
+    guests: BTreeSet<(SpeakerId, u8)>,
+    /// Words before this were dropped.
+    #[serde(default)]
+    words_from: Millis,
+    /// How often words have been kept.
+    #[serde(default)]
+    keeps: u64,
     #[serde(default)]
     corrected: Corrected,
     /// The stretches that a user has corrected.
@@ -87,6 +98,8 @@ struct Increment {
     segments: BTreeMap<(Millis, u8), Segment>,
     /// The segments before this are dropped.
     history_from: Millis,
+    /// The pages of words that have changed, by when they begin. `None` for one that is now empty.
+    pages: BTreeMap<Millis, Option<Page>>,
 }
 
 /// A whole stream, as it was read.
@@ -97,4 +110,5 @@ struct Record {
     speakers: BTreeMap<SpeakerId, Speaker>,
     turns: Vec<Turn>,
     history: Vec<Segment>,
+    words: Vec<Word>,
 }

@@ -18,6 +18,7 @@ use crate::{
     diarize::{Change, Roster, Timeline},
     protocol::EndReason,
     stream::{Source, State, Streams, ledger::Ledger},
+    words::Kept,
 };
 
 /// Linux's number for "file size limit exceeded".
@@ -101,7 +102,7 @@ fn wall_time(seconds: f64) -> Option<SystemTime> {
     UNIX_EPOCH.checked_add(Duration::try_from_secs_f64(seconds).ok()?)
 }
 
-fn ledger(Record { head, speakers, turns, history, .. }: Record, limits: &Limits) -> Ledger {
+fn ledger(Record { head, speakers, turns, history, words, .. }: Record, limits: &Limits) -> Ledger {
     let mut ledger = Ledger::new(head.options, limits);
     ledger.timeline = Timeline::restore(turns, head.kept_from, limits.turns.get());
     ledger.roster = Roster { ids_given: head.ids_given, speakers, corrected: head.corrected };
@@ -118,5 +119,9 @@ fn ledger(Record { head, speakers, turns, history, .. }: Record, limits: &Limits
         ledger.timeline.apply(&Change::SpeakerStart { speaker, time: head.labelled });
     }
     ledger.unsaved = Some(Unsaved::after(head.frames, head.labelled));
+    let words_from = head.words_from.max(ledger.timeline.kept_from());
+    let (words, dropped) = Kept::restore(words, words_from, limits.words.get());
+    (ledger.words, ledger.keeps, ledger.guests) = (words, head.keeps, head.guests);
+    ledger.note_pages(dropped);
     ledger
 }

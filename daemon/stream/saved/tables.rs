@@ -9,7 +9,7 @@ use tracing::warn;
 use super::{
     Head, Increment, Record, history,
     store::{Batch, Contents},
-    turns,
+    turns, words,
 };
 use crate::{
     audio::Format,
@@ -91,7 +91,17 @@ const FORMAT_2: &str = "
     );
 ";
 
-pub const FORMATS: [&str; 2] = [FORMAT_1, FORMAT_2];
+/// `page` is when a minute of the stream begins, and `words` are those that begin in it.
+const FORMAT_3: &str = "
+    CREATE TABLE words (
+        stream INTEGER NOT NULL REFERENCES streams ON DELETE CASCADE,
+        page INTEGER NOT NULL,
+        words TEXT NOT NULL,
+        UNIQUE (stream, page)
+    );
+";
+
+pub const FORMATS: [&str; 3] = [FORMAT_1, FORMAT_2, FORMAT_3];
 
 /// The network whose centroids can be used, and their length.
 #[derive(Clone, Copy)]
@@ -124,6 +134,7 @@ pub fn write(db: &mut Connection, batch: &Batch, embedder: Embedder) -> anyhow::
         }
         write_speakers(&db, key, increment, embedder.name)?;
         turns::write(&db, key, increment)?;
+        words::write(&db, key, increment)?;
         history::write(&db, key, increment, embedder.name)?;
     }
     Ok(db.commit()?)
@@ -246,5 +257,6 @@ fn read_one(db: &Connection, key: i64, embedder: Embedder) -> anyhow::Result<Rec
         "{id}: a centroid is unusable"
     );
     let turns = turns::read(db, key).with_context(|| id.clone())?;
-    Ok(Record { id, head, speakers, turns, history: history::read(db, key, embedder)? })
+    let words = words::read(db, key).with_context(|| id.clone())?;
+    Ok(Record { id, head, speakers, turns, words, history: history::read(db, key, embedder)? })
 }

@@ -1,0 +1,85 @@
+//! A stream's kept words, and which of their lines each change puts out of date.
+
+use std::{collections::BTreeSet, ops::Range};
+
+use super::{Stream, ledger::Ledger};
+use crate::{
+    diarize::{Change, Millis, SpeakerId},
+    words::{Excerpt, PAGE, Passage},
+};
+
+impl Stream {
+    /// Keeps what was said in a stretch, in the place of what was kept for it.
+    pub fn keep(&self, passage: Passage) {
+        let mut ledger = self.ledger.lock();
+        let mut changed = ledger.words.replace(passage);
+        let kept_from = ledger.timeline.kept_from();
+        changed.extend(ledger.words.drop_before(kept_from));
+        ledger.keeps += 1;
+        ledger.note_pages(changed);
+    }
+
+    /// The kept words that begin between `from` and `to`, with their speakers as of now.
+    pub fn transcript(&self, from: Millis, to: Millis) -> Excerpt {
+        self.ledger.lock().excerpt(from..to)
+    }
+
+    /// Where the last kept word or gap of a channel ends.
+    pub fn words_end(&self, channel: Option<u8>) -> Millis {
+        self.ledger.lock().words.end(channel)
+    }
+}
+
+impl Ledger {
+    /// It rises with every change to the turns, the names or the kept words.
+    pub fn version(&self) -> u64 {
+        self.seq + self.keeps
+    }
+
+    pub fn excerpt(&self, during: Range<Millis>) -> Excerpt {
+        self.words.excerpt(during, |from, to| self.turns(from, to))
+    }
+
+    /// Applies a change to the turns. Words go when their turns do.
+    pub fn change_turns(&mut self, change: &Change) {
+        match *change {
+            Change::SpeakerStart { time, .. } | Change::SpeakerEnd { time, .. } => {
+                self.outdate([time..self.labelled]);
+            }
+            Change::Revision { start, end, .. } => self.outdate([start..end]),
+            Change::Merge { from, .. } => self.outdate_speaker(from),
+        }
+        let kept_from = self.timeline.kept_from();
+        self.timeline.apply(change);
+        if self.timeline.kept_from() > kept_from {
+            self.outdate([kept_from..self.timeline.kept_from()]);
+            let changed = self.words.drop_before(self.timeline.kept_from());
+            self.note_pages(changed);
+        }
+    }
+
+    /// The lines of a speaker have to be looked at again.
+    pub fn outdate_speaker(&mut self, speaker: SpeakerId) {
+        if self.outboxes.values().any(|outbox| outbox.untold.is_some()) {
+            self.outdate(Vec::from_iter(self.timeline.turns_of(speaker, self.labelled)));
+        }
+    }
+
+    /// So have the lines of these stretches.
+    pub fn outdate(&mut self, stretches: impl AsRef<[Range<Millis>]>) {
+        for outbox in self.outboxes.values_mut() {
+            if let Some(untold) = &mut outbox.untold {
+                stretches.as_ref().iter().for_each(|during| untold.note(during.clone()));
+                outbox.signals.news.notify_one();
+            }
+        }
+    }
+
+    /// These pages of words have changed.
+    pub fn note_pages(&mut self, pages: BTreeSet<Millis>) {
+        self.outdate(Vec::from_iter(pages.iter().map(|&start| start..start + PAGE)));
+        if let Some(unsaved) = self.unsaved.as_mut().filter(|_| !pages.is_empty()) {
+            unsaved.note_pages(pages);
+        }
+    }
+}
