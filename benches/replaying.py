@@ -1,4 +1,4 @@
-"""Runs benches/replay over folders of labelled recordings, for accuracy.py and fit.py."""
+"""Runs benches/replay over folders of labelled recordings, for accuracy.py, fit.py and words.py."""
 
 import argparse
 import json
@@ -7,6 +7,7 @@ import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from scoring import Turns
 
@@ -26,6 +27,7 @@ class Run:
     announced: int
     changed: float
     changed_twice: float
+    words: list[list[dict[str, Any]]] | None = None
 
 
 def parser(description: str) -> argparse.ArgumentParser:
@@ -72,12 +74,14 @@ def replay(
     args: argparse.Namespace,
     latency: float = 1.0,
     tries: Sequence[dict[str, float]] = (),
+    words: Path | None = None,
 ) -> list[Run]:
     """A run for each set of parameters, or else one with the embedder's own."""
     flags = ("kept", "embedder", "device", "models", "separation")
     command = [args.replay, recording, f"--latency={latency}"]
     command += [f"--{flag}={value}" for flag in flags if (value := vars(args)[flag]) is not None]
     command += [f"--parameters={json.dumps(parameters)}" for parameters in tries]
+    command += [f"--words={words}"] if words else []
     if (done := subprocess.run(command, stdout=subprocess.PIPE)).returncode:
         sys.exit(f"cannot replay {recording}")
     runs = []

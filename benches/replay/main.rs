@@ -19,6 +19,7 @@ use diarized::{
     diarize::{Parameters, Samples, Settings, Tracker},
     engine::Device,
     protocol::Latency,
+    words::Transcript,
 };
 use kept::{Kept, Step};
 use outcome::Outcome;
@@ -46,6 +47,9 @@ struct Args {
     /// The speaker model's, as JSON, instead of the embedder's own. Give it once for each run.
     #[arg(long, value_parser = |json: &str| serde_json::from_str::<Parameters>(json))]
     parameters: Vec<Parameters>,
+    /// A transcript, whose words are given speakers by the live labels and by the final ones.
+    #[arg(long)]
+    words: Option<PathBuf>,
 }
 
 fn main() -> Result<()> {
@@ -77,6 +81,8 @@ fn main() -> Result<()> {
     if args.parameters.is_empty() {
         args.parameters.push(Parameters::of(args.embedder.preferred()));
     }
+    let words = args.words.map(std::fs::read).transpose()?;
+    let words = words.map(|body| Transcript::parse(&body, None, usize::MAX)).transpose()?;
     for parameters in args.parameters {
         let mut tracker = Tracker::new(Settings { parameters, ..settings }, kept.embedding_len);
         let (mut changes, began) = (Vec::new(), Instant::now());
@@ -90,7 +96,7 @@ fn main() -> Result<()> {
         changes.extend(tracker.finish(end));
         let spent = began.elapsed().as_secs_f64();
         let cost = json!({ "hops": kept.steps.len(), "pieces": kept.pieces, "spent": spent });
-        let labels = Outcome::of(&changes, end.millis());
+        let labels = Outcome::of(&changes, end.millis(), words.as_ref());
         println!(
             "{}",
             json!({ "kept": path, "seconds": end.seconds(), "cost": cost, "labels": labels })

@@ -2,8 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use diarized::diarize::{Change, Millis, SpeakerId, Timeline, Turn};
+use diarized::{
+    diarize::{Change, Millis, SpeakerId, Timeline, Turn},
+    protocol::Turns,
+    words::{Format, Transcript},
+};
 use serde::Serialize;
+use serde_json::Value;
 
 /// The grid on which changes of label are counted.
 const STEP: u64 = 20;
@@ -19,10 +24,12 @@ pub struct Outcome {
     /// The seconds in which revisions have put one speaker in another's place: at all, and twice.
     changed: f64,
     changed_twice: f64,
+    /// With a transcript, its words as `/words` returns them: by `live`, and by `final`.
+    words: Option<[Value; 2]>,
 }
 
 impl Outcome {
-    pub fn of(changes: &[Change], end: Millis) -> Self {
+    pub fn of(changes: &[Change], end: Millis, words: Option<&Transcript>) -> Self {
         let (mut live, mut best) = (Timeline::new(usize::MAX), Timeline::new(usize::MAX));
         let (mut ids, mut counts) = (BTreeSet::new(), vec![0_u32; (end.0 / STEP) as usize + 1]);
         for change in changes {
@@ -48,7 +55,14 @@ impl Outcome {
             Millis(STEP * counts.iter().filter(|&&count| count >= times).count() as u64).seconds()
         };
         let (live, r#final, announced) = (live.closed_turns(), best.closed_turns(), ids.len());
-        Self { live, r#final, announced, changed: seconds(1), changed_twice: seconds(2) }
+        let attribute = |words: &Transcript, turns: &Vec<Turn>| {
+            let turns =
+                Turns { turns: turns.clone(), labelled: end, ended: true, ..Turns::default() };
+            let reply = words.attribute(&turns, Format::Json).expect("only SRT refuses a name");
+            reply.parse::<Value>().expect("the reply is JSON")["words"].take()
+        };
+        let words = words.map(|words| [&live, &r#final].map(|turns| attribute(words, turns)));
+        Self { live, r#final, announced, changed: seconds(1), changed_twice: seconds(2), words }
     }
 }
 
