@@ -26,8 +26,8 @@ use crate::{
     stream::Streams,
 };
 
-/// How long a stopping daemon waits for its streams, and then for its clients to answer the close.
-/// Together they stay under the 5 s that it promises.
+/// How long a stopping daemon waits for its streams, and then for its clients to answer the close
+/// and its last files. Together they stay under the 5 s that it promises.
 const STREAMS_STOP: Duration = Duration::from_millis(3_500);
 const SOCKETS_CLOSE: Duration = Duration::from_secs(1);
 
@@ -93,6 +93,7 @@ impl Service {
             () = stop => Ok(()),
             fault = streams.engine().health().watch() => Err(Problem::engine_failed(fault)),
             never = streams.keep_time() => never,
+            never = streams.keep_filing() => never,
             never = app.voices.follow() => never,
             error = captures::run(&streams, &app.metrics, &app.config.capture) => {
                 Err(Problem::new(Code::Fault, format!("cannot capture: {error:#}")))
@@ -105,7 +106,8 @@ impl Service {
         app.phase.send_replace(Phase::Stopping(problem.clone()));
         let _ = timeout(STREAMS_STOP, streams.stop(problem)).await;
         app.sockets.close();
-        let _ = timeout(SOCKETS_CLOSE, app.sockets.wait()).await;
+        let last = async { tokio::join!(app.sockets.wait(), streams.file_at_the_stop()) };
+        let _ = timeout(SOCKETS_CLOSE, last).await;
         http.abort();
         let erased = streams.check_all_erased();
         if let (Err(_), Err(also)) = (&outcome, &erased) {
@@ -143,6 +145,7 @@ async fn get_ready(
     let (engine, recogniser) = engine.await.context("starting the engine panicked")??;
     let Config { labels, limits, .. } = app.config.clone();
     let streams = Streams::new(engine, labels, limits, app.metrics.clone(), recogniser);
+    streams.file_meetings_in(&app.config.meetings);
     streams.restore(&app.config.state).await?;
     Ok(streams)
 }

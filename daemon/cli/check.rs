@@ -2,6 +2,7 @@
 
 use std::{
     io::{self, ErrorKind, Write, stdout},
+    path::Path,
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -66,7 +67,10 @@ fn check(report: &mut Report, config: &Config, token: Option<Token>) -> Result<(
     let guard = if token.is_some() { "with a token" } else { "without a token" };
     report.add("configuration", Ok(Finding::Works(format!("valid, {guard}"))))?;
     report.add("address", address(config, token))?;
-    report.add("state", state(config))?;
+    report.add("state", config.state.resolve().and_then(|path| writable(&path, "--state-dir")))?;
+    if let Some(directory) = &config.meetings.directory {
+        report.add("meetings", writable(directory, "--meetings-dir"))?;
+    }
 
     match models::load_offline(config.engine.models.as_deref(), config.engine.embedder) {
         Ok(models) => {
@@ -108,11 +112,11 @@ fn address(config: &Config, token: Option<Token>) -> Result<Finding> {
     }
 }
 
-fn state(config: &Config) -> Result<Finding> {
-    let directory = std::path::absolute(config.state.resolve()?)?;
+fn writable(directory: &Path, flag: &str) -> Result<Finding> {
+    let directory = std::path::absolute(directory)?;
     let existing = directory.ancestors().find(|path| path.exists()).unwrap_or(&directory);
     tempfile::tempfile_in(existing).with_context(|| {
-        format!("cannot write in {} (--state-dir picks another place)", existing.display())
+        format!("cannot write in {} ({flag} picks another place)", existing.display())
     })?;
     Ok(Finding::Works(directory.display().to_string()))
 }

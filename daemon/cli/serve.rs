@@ -37,6 +37,9 @@ pub struct Args {
     /// Where remembered voices and saved streams are kept
     #[arg(long, env = "DIARIZED_STATE_DIR", value_name = "DIR")]
     state_dir: Option<PathBuf>,
+    /// Write each meeting's transcript and turns into this folder when it is over
+    #[arg(long, env = "DIARIZED_MEETINGS_DIR", value_name = "DIR")]
+    meetings_dir: Option<PathBuf>,
     /// The most streams open at once. The GPU's memory is taken for that many [default: 64]
     #[arg(long, env = "DIARIZED_MAX_STREAMS", value_name = "N")]
     max_streams: Option<StreamLimit>,
@@ -55,6 +58,7 @@ impl Args {
         prefer(&mut config.server.allow_network_without_token, self.allow_network_without_token);
         prefer(&mut config.server.diart, self.diart);
         prefer(&mut config.state.directory, self.state_dir);
+        prefer(&mut config.meetings.directory, self.meetings_dir);
         prefer(&mut config.limits.streams, self.max_streams);
         if self.capture.is_empty() {
             ensure!(

@@ -31,6 +31,7 @@ pub struct Config {
     pub engine: EngineConfig,
     pub labels: Labels,
     pub state: State,
+    pub meetings: Meetings,
     pub limits: Limits,
     pub capture: Vec<capture::Config>,
 }
@@ -167,6 +168,20 @@ impl State {
     }
 }
 
+/// `[meetings]`: the folder that receives transcripts and turns.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Meetings {
+    pub directory: Option<PathBuf>,
+    pub silence_seconds: Seconds,
+}
+
+impl Default for Meetings {
+    fn default() -> Self {
+        Self { directory: None, silence_seconds: Seconds::new(300.0) }
+    }
+}
+
 /// Where what can be made again is kept: the directory that systemd gives, or else the user's.
 pub fn cache_directory() -> Option<PathBuf> {
     own_directory("CACHE_DIRECTORY", dirs::cache_dir())
@@ -185,8 +200,12 @@ impl Config {
         let mut config: Self =
             toml::from_str(&text).with_context(|| format!("cannot use {}", path.display()))?;
         let folder = path.parent().unwrap_or(Path::new(""));
-        let paths =
-            [&mut config.server.token_file, &mut config.engine.models, &mut config.state.directory];
+        let paths = [
+            &mut config.server.token_file,
+            &mut config.engine.models,
+            &mut config.state.directory,
+            &mut config.meetings.directory,
+        ];
         for path in paths.into_iter().flatten() {
             *path = match (path.strip_prefix("~"), dirs::home_dir()) {
                 (Ok(rest), Some(home)) => home.join(rest),

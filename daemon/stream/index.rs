@@ -10,6 +10,7 @@ use tokio::sync::oneshot;
 
 use super::{
     Source, Stream, Subscription,
+    meetings::Filer,
     saved::{Saver, Unsaved},
 };
 use crate::{clock::Clock, config::Limits, protocol::StreamId};
@@ -17,6 +18,8 @@ use crate::{clock::Clock, config::Limits, protocol::StreamId};
 pub(super) struct Index {
     /// Set at the start, if streams are saved.
     pub saver: Option<Arc<Saver>>,
+    /// Set at the start, if meetings are written to a folder.
+    pub filer: Option<Arc<Filer>>,
     by_id: BTreeMap<StreamId, Arc<Stream>>,
     /// Subscribers to streams that have not begun.
     early: HashMap<StreamId, Vec<oneshot::Sender<Subscription>>>,
@@ -30,6 +33,7 @@ impl Index {
     pub fn new(limits: &Limits) -> Self {
         Self {
             saver: None,
+            filer: None,
             by_id: BTreeMap::new(),
             early: HashMap::new(),
             ended: VecDeque::new(),
@@ -88,6 +92,7 @@ impl Index {
         if self.has(stream) {
             self.by_id.remove(stream.id());
             self.saver.as_ref().inspect(|saver| saver.erase(stream.id()));
+            self.filer.as_ref().inspect(|filer| filer.see_off(stream));
         }
         if let Some(place) = self.ended.iter().position(|(_, ended)| Arc::ptr_eq(ended, stream)) {
             self.ended.remove(place);

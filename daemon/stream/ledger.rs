@@ -12,6 +12,7 @@ use super::{
     Delivery, State,
     corrections::Corrections,
     intake::Reading,
+    meetings::Meetings,
     saved::Unsaved,
     subscription::{Outbox, Signals},
 };
@@ -46,6 +47,7 @@ pub(super) struct Ledger {
     pub words: Kept,
     /// How often words have been kept.
     pub keeps: u64,
+    pub meetings: Meetings,
     pub input: Reading,
     /// When `input.frames` last grew.
     pub received_at: Option<SystemTime>,
@@ -90,6 +92,7 @@ impl Ledger {
             corrections: Corrections::default(),
             words: Kept::new(limits.words.get()),
             keeps: 0,
+            meetings: Meetings::default(),
             input: Reading::default(),
             received_at: None,
             warnings: Vec::new(),

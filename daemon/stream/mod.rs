@@ -4,7 +4,7 @@
 //! input through `intake` and then `labeller` (the engine and the tracker), and into the stream's
 //! `ledger`. HTTP queries read the ledger, and each [`Subscription`] has a queue in it. Clients
 //! change it by `naming` and `corrections`, and may add a `transcript`. What is `saved` of the ledger
-//! outlives the process.
+//! outlives the process, and `meetings` that are over become files.
 
 mod allowance;
 mod corrections;
@@ -14,6 +14,7 @@ mod intake;
 mod labeller;
 mod lateness;
 mod ledger;
+mod meetings;
 mod naming;
 mod recognition;
 mod registry;

@@ -1,4 +1,4 @@
-//! A stream's kept words, and which of their lines each change puts out of date.
+//! A stream's kept words, and which lines and meetings each change puts out of date.
 
 use std::{collections::BTreeSet, ops::Range};
 
@@ -12,9 +12,14 @@ impl Stream {
     /// Keeps what was said in a stretch, in the place of what was kept for it.
     pub fn keep(&self, passage: Passage) {
         let mut ledger = self.ledger.lock();
+        let words_from = ledger.words.kept_from();
         let mut changed = ledger.words.replace(passage);
         let kept_from = ledger.timeline.kept_from();
         changed.extend(ledger.words.drop_before(kept_from));
+        let dropped_before = ledger.words.kept_from();
+        if dropped_before > words_from {
+            ledger.meetings.drop_before(dropped_before);
+        }
         ledger.keeps += 1;
         ledger.note_pages(changed);
     }
@@ -52,6 +57,7 @@ impl Ledger {
         let kept_from = self.timeline.kept_from();
         self.timeline.apply(change);
         if self.timeline.kept_from() > kept_from {
+            self.meetings.drop_before(self.timeline.kept_from());
             self.outdate([kept_from..self.timeline.kept_from()]);
             let changed = self.words.drop_before(self.timeline.kept_from());
             self.note_pages(changed);
@@ -60,13 +66,15 @@ impl Ledger {
 
     /// The lines of a speaker have to be looked at again.
     pub fn outdate_speaker(&mut self, speaker: SpeakerId) {
-        if self.outboxes.values().any(|outbox| outbox.untold.is_some()) {
+        let is_followed = self.outboxes.values().any(|outbox| outbox.untold.is_some());
+        if is_followed || !self.meetings.is_empty() {
             self.outdate(Vec::from_iter(self.timeline.turns_of(speaker, self.labelled)));
         }
     }
 
     /// So have the lines of these stretches.
     pub fn outdate(&mut self, stretches: impl AsRef<[Range<Millis>]>) {
+        stretches.as_ref().iter().for_each(|during| self.meetings.note(during));
         for outbox in self.outboxes.values_mut() {
             if let Some(untold) = &mut outbox.untold {
                 stretches.as_ref().iter().for_each(|during| untold.note(during.clone()));
