@@ -60,6 +60,9 @@ pub(super) struct Moving {
     speaker: String,
     /// Move only this speaker's part of the stretch.
     from: Option<SpeakerId>,
+    /// Those who had the speech keep it too, so that it becomes overlap.
+    #[serde(default)]
+    also: bool,
 }
 
 /// Gives the speech of a stretch to another speaker, or to a new one.
@@ -73,7 +76,7 @@ pub(super) async fn reassign(
     _: Query<NoOptions>,
     body: Upload,
 ) -> Result<(StatusCode, Json<Moved>), Problem> {
-    let Moving { start, end, speaker, from } = body.small_json()?;
+    let Moving { start, end, speaker, from, also } = body.small_json()?;
     let during = Millis::from_seconds(start.get())..Millis::from_seconds(end.get());
     if during.is_empty() {
         return Err(Problem::bad_request("`end` must be a millisecond or more after `start`"));
@@ -81,6 +84,9 @@ pub(super) async fn reassign(
     let to = (speaker != "new").then(|| speaker.parse()).transpose();
     let to = to.map_err(|cause| Problem::bad_request(format!(r#"speaker: {cause}, or "new""#)))?;
     let stream = streams.get(&id)?;
-    let moved = stream.reassign(during, from, to)?;
+    let moved = match also {
+        true => stream.share(during, from, to)?,
+        false => stream.reassign(during, from, to)?,
+    };
     Ok(once_saved(&streams, &stream, moved).await)
 }

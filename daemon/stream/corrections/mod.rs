@@ -122,6 +122,26 @@ impl Stream {
         from: Option<SpeakerId>,
         to: Option<SpeakerId>,
     ) -> Result<Moved, Problem> {
+        self.give(during, from, to, false)
+    }
+
+    /// The same, but those who had the speech keep it, so that it becomes overlap.
+    pub fn share(
+        &self,
+        during: Range<Millis>,
+        from: Option<SpeakerId>,
+        to: Option<SpeakerId>,
+    ) -> Result<Moved, Problem> {
+        self.give(during, from, to, true)
+    }
+
+    fn give(
+        &self,
+        during: Range<Millis>,
+        from: Option<SpeakerId>,
+        to: Option<SpeakerId>,
+        shared: bool,
+    ) -> Result<Moved, Problem> {
         let _naming = self.naming.lock();
         let mut ledger = self.ledger.lock();
         from.into_iter().chain(to).try_for_each(|speaker| self.check_has(&ledger, speaker))?;
@@ -146,11 +166,15 @@ impl Stream {
             true => Turn { speaker, ..*turn },
             false => *turn,
         };
-        ledger.apply(Change::Revision { start, end, turns: joined(turns.iter().map(moved)) });
+        let kept = turns.iter().copied().filter(|_| shared);
+        let turns = joined(turns.iter().map(moved).chain(kept));
+        ledger.apply(Change::Revision { start, end, turns });
 
         let (kept_from, is_open) = (ledger.timeline.kept_from(), ledger.end.is_none());
         // The tracker has to be told whose speech it was, to leave the other channels alone.
         let whose = match from.is_some() || ledger.options.multichannel {
+            // Two voices at once teach it nothing about either.
+            _ if shared => Vec::new(),
             true => Vec::from_iter(losers.into_iter().map(Some)),
             false => vec![None],
         };

@@ -72,6 +72,15 @@ fn a_move_relabels_speech_and_invents_none_and_hindsight_goes_around_it() {
 }
 
 #[test]
+fn shared_speech_becomes_overlap_which_hindsight_keeps_and_the_tracker_is_not_taught() {
+    let stream = stream("");
+    assert_eq!(stream.share(Millis(100)..Millis(350), Some(S1), None).unwrap().speaker, S3);
+    stream.ledger.lock().advance(vec![revision(100, 200, &[])], Millis(900));
+    assert_turns(&stream, &[(S1, 0, 400), (S3, 100, 350), (S2, 300, 900)]);
+    assert_eq!(stream.ledger.lock().corrections.unlearnt, []);
+}
+
+#[test]
 fn a_speaker_stops_before_a_merge_and_is_gone_after_it() {
     let stream = stream("");
     let subscription = stream.subscribe();
