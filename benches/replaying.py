@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from common import read_rttm
 from scoring import Turns
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -39,6 +40,7 @@ def parser(description: str) -> argparse.ArgumentParser:
     parser.add_argument("--device", default="cpu", help="as for diarized")
     parser.add_argument("--models", type=Path, metavar="DIR", help="as for diarized")
     parser.add_argument("--separation", type=float, default=0.5, help="from 0 to 1")
+    parser.add_argument("--counted", action="store_true", help="give each its true num_speakers")
     parser.add_argument("--kept", type=Path, default=ROOT / ".cache/kept", metavar="DIR")
     parser.add_argument("--replay", type=Path, metavar="FILE", help="use this build of replay")
     parser.add_argument("--jobs", type=int, help="recordings at a time; by default, one a core")
@@ -80,6 +82,9 @@ def replay(
     flags = ("kept", "embedder", "device", "models", "separation")
     command = [args.replay, recording, f"--latency={latency}"]
     command += [f"--{flag}={value}" for flag in flags if (value := vars(args)[flag]) is not None]
+    if args.counted:
+        people = {speaker for _, _, speaker in read_rttm(recording.with_suffix(".rttm"))}
+        command.append(f"--num-speakers={len(people)}")
     command += [f"--parameters={json.dumps(parameters)}" for parameters in tries]
     command += [f"--words={words}"] if words else []
     if (done := subprocess.run(command, stdout=subprocess.PIPE)).returncode:

@@ -20,9 +20,7 @@ import aiohttp
 import numpy as np
 from common import read_rttm, serving
 from scoring import Turns, errors
-from sending import SECOND, read_talk, read_to
-
-CONFIG = "[limits]\nstreams = 2_000\nended_streams = 2_000\nrefuse_when_busy = false\n"
+from sending import MANY_STREAMS, SECOND, read_talk, read_to
 
 
 @dataclass
@@ -84,10 +82,10 @@ def main() -> None:
             killed += [(index, Stream(next(ids), audio, truth, stop, r)) for r in (False, True)]
     streams = [stream for _, stream in killed]
     with tempfile.TemporaryDirectory() as state:
-        with serving(args.diarized, CONFIG, flags, state) as (address, pid):
+        with serving(args.diarized, MANY_STREAMS, flags, state) as (address, pid):
             undisturbed = asyncio.run(play_all(address, calm + streams, False))
             os.kill(pid, signal.SIGKILL)
-        with serving(args.diarized, CONFIG, flags, state) as (address, _):
+        with serving(args.diarized, MANY_STREAMS, flags, state) as (address, _):
             finals = asyncio.run(play_all(address, streams, True))
 
     before = [der(stream, turns) for stream, turns in zip(calm, undisturbed, strict=False)]

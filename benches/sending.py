@@ -10,6 +10,7 @@ import aiohttp
 
 SECOND = 32_000  # bytes of 16-bit mono at 16 kHz
 HOP = SECOND // 2
+MANY_STREAMS = "[limits]\nstreams = 2_000\nended_streams = 2_000\nrefuse_when_busy = false\n"
 
 
 class Closed(RuntimeError):

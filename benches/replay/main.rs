@@ -44,6 +44,8 @@ struct Args {
     latency: Latency,
     #[arg(long, default_value_t = Settings::default().separation)]
     separation: f32,
+    #[arg(long)]
+    num_speakers: Option<usize>,
     /// The speaker model's, as JSON, instead of the embedder's own. Give it once for each run.
     #[arg(long, value_parser = |json: &str| serde_json::from_str::<Parameters>(json))]
     parameters: Vec<Parameters>,
@@ -59,6 +61,8 @@ fn main() -> Result<()> {
     let settings = Settings {
         latency: args.latency.samples(),
         separation: args.separation,
+        min_speakers: args.num_speakers.unwrap_or(1),
+        max_speakers: args.num_speakers,
         ..Settings::default()
     };
 
