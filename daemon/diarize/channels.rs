@@ -79,10 +79,11 @@ impl Channels {
         }
     }
 
-    /// Merges the likeliest pair of whom one has spoken since a tick, if there is cause.
-    pub fn merge_a_pair(&mut self, since: Tick) {
+    /// Merges the likeliest pair of whom one has spoken since a tick, if its odds exceed a margin.
+    pub fn merge_a_pair(&mut self, since: Tick, margin: f32) {
         let census = &mut self.census;
-        let pairs = self.models.iter_mut().filter_map(|it| Some((it.due_pair(since, census)?, it)));
+        let pairs =
+            self.models.iter_mut().filter_map(|it| Some((it.due_pair(since, margin, census)?, it)));
         if let Some((pair, model)) = pairs.max_by(|a, b| a.0.odds.total_cmp(&b.0.odds)) {
             model.merge(pair);
             self.count();

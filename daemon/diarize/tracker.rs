@@ -7,6 +7,7 @@ use super::{
     Change, Checkpoint, Constraint, Learnt, Millis, Observation, Samples, Settings, SpeakerId,
     Timeline, Turn,
     channels::Channels,
+    model::MARGIN,
     segment::BLOCK,
     spans::Spans,
     time::{Tick, ticks},
@@ -128,7 +129,8 @@ impl Tracker {
         self.cut(self.settled);
         self.channels.each(|model, _| model.review_all());
         loop {
-            self.channels.merge_a_pair(Tick::MIN);
+            // No founding can undo it any more, so even odds will do.
+            self.channels.merge_a_pair(Tick::MIN, 0.0);
             if !self.announce_merges(&mut changes) {
                 break;
             }
@@ -206,7 +208,7 @@ impl Tracker {
                 model.review_some(self.settled);
             });
             if settles > self.settled {
-                self.channels.merge_a_pair(self.settled);
+                self.channels.merge_a_pair(self.settled, MARGIN);
             }
             self.announce_merges(&mut changes);
         }

@@ -10,7 +10,7 @@ use crate::diarize::{SpeakerId, time::Tick};
 
 /// The log odds that a merge needs. A speaker is founded at even odds, so this keeps the two moves
 /// from undoing each other.
-pub(super) const MARGIN: f32 = 2.0;
+pub const MARGIN: f32 = 2.0;
 /// The log odds for merging a speaker whose speech hindsight has all given away, with the nearest.
 const CERTAIN: f32 = 1e4;
 
@@ -23,12 +23,12 @@ pub struct Pair {
 }
 
 impl SpeakerModel {
-    /// The pair to merge, if there is cause, of whom one has spoken since a tick.
-    pub fn due_pair(&self, since: Tick, census: &Census) -> Option<Pair> {
+    /// The pair to merge, if its odds exceed a margin, of whom one has spoken since a tick.
+    pub fn due_pair(&self, since: Tick, margin: f32, census: &Census) -> Option<Pair> {
         if census.is_crowded(&self.settings) {
             return self.likeliest_pair(Tick::MIN, f32::MIN, self.prior(false), census);
         }
-        self.likeliest_pair(since, MARGIN, self.prior(!census.has_spare(&self.settings)), census)
+        self.likeliest_pair(since, margin, self.prior(!census.has_spare(&self.settings)), census)
     }
 
     /// The likeliest pair whose odds are above `enough`, and of whom one has spoken since a tick.

@@ -22,8 +22,8 @@ use std::{
     ops::Range,
 };
 
-pub use self::census::Census;
 use self::cluster::Cluster;
+pub use self::{census::Census, merging::MARGIN};
 use super::{Segment, Settings, SpeakerId, segment::Tie, time::Tick};
 
 /// Segments kept, in 1.85 MB. Two hours of a meeting with much overlap and no break make 18,000.
