@@ -23,6 +23,10 @@ const FIRST_SECONDS: f32 = 0.3;
 const FIRST_WORDS: Tick = ticks(1.5);
 /// Who has an id for its first this many seconds of speech is the person that it stands for.
 const ANCHOR_SECONDS: f32 = 1.5;
+/// But they take it back from another only if they have had it for this long, or for this share of
+/// its speech. Otherwise a stray first word would move an id that clients have known for minutes.
+const CLAIM_SECONDS: f32 = 5.0;
+const CLAIM_SHARE: f32 = 0.25;
 
 impl SpeakerModel {
     /// Founds a speaker if the speech just before `now` gives cause.
@@ -117,10 +121,13 @@ impl SpeakerModel {
             let own = |index: &usize| self.segments[*index].speaker() == Some(speaker.id);
             let weight = |index: usize| self.segments[index].weight();
             let (anchor, end) = (self.index_at(speaker.anchor), self.segments.len());
-            let theirs: f32 = (0..anchor).filter(own).filter(is_the_persons).map(weight).sum();
+            let [first, since] = [0..anchor, anchor..end]
+                .map(|it| it.filter(own).filter(is_the_persons).map(weight).sum::<f32>());
             let later: f32 = (anchor..end).filter(own).map(weight).sum();
+            let was_first = first > 0.0 && 2.0 * first > speaker.cluster.weight - later;
+            let claim = CLAIM_SECONDS.min(CLAIM_SHARE * speaker.cluster.weight);
             let is_new = |it: &usize| self.segments[*it].tie != Tie::Pinned && !is_the_persons(it);
-            (theirs > 0.0 && 2.0 * theirs > speaker.cluster.weight - later)
+            (was_first && first + since >= claim)
                 .then(|| (speaker.id, (0..end).filter(own).filter(is_new).collect()))
         })
     }

@@ -122,6 +122,17 @@ fn after_a_split_an_id_stays_with_its_first_speaker_and_a_name_with_the_person_w
 }
 
 #[test]
+fn a_stray_first_word_does_not_take_an_id_from_one_who_has_had_it_for_a_minute() {
+    let (mut talk, stray) = (Talk::new(Settings::default()), like_the_first(0.65));
+    talk.say(&stray, 1.0);
+    talk.cut_in(&voice(1), 60.0);
+    assert_eq!(talk.kept(), [1], "they are too unlike to be mistaken");
+    talk.say(&stray, 20.0);
+    talk.finish();
+    assert_eq!([0.5, 30.0, 70.0].map(|at| talk.speaker_at(at)), [S2, S1, S2]);
+}
+
+#[test]
 fn separation_decides_whether_similar_voices_are_two() {
     let speakers = [0.0, 1.0].map(|separation| {
         let mut talk = Talk::new(Settings { separation, ..Settings::default() });
