@@ -42,7 +42,18 @@ impl SpeakerModel {
     /// Notes that the segments within some ticks, which a lead-in has given again, were in the
     /// stored centroids already.
     pub fn count_once(&mut self, ticks: Range<Tick>) {
+        if ticks.is_empty() {
+            return;
+        }
         self.indices(ticks).for_each(|index| self.count(index, -1.0));
+        // That leaves a centroid only nearly as it was. A sum of the history is exact.
+        for place in 0..self.speakers.len() {
+            let sum = self.sum_of(self.speakers[place].id);
+            let stored = &mut self.speakers[place].cluster;
+            if !sum.is_empty() && 2.0 * sum.weight > stored.weight {
+                *stored = sum;
+            }
+        }
         self.refresh();
     }
 

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, ops::Range};
 
-use super::{Census, Cluster, Known, SpeakerModel, odds::Links, proposal::LEAST_WEIGHT};
+use super::{Census, Known, SpeakerModel, odds::Links, proposal::LEAST_WEIGHT};
 use crate::diarize::{
     SpeakerId,
     segment::{BLOCK, Tie},
@@ -57,12 +57,10 @@ impl SpeakerModel {
         let Err(place) = self.speakers.binary_search_by_key(&id, |speaker| speaker.id) else {
             return;
         };
-        let (mut cluster, mut heard) = (Cluster::new(self.len), Tick::MIN);
-        for segment in self.segments.iter().filter(|segment| segment.speaker() == Some(id)) {
-            cluster.add(segment.weight(), &segment.embedding.unpack(self.len));
-            heard = segment.span().end;
-        }
-        if cluster.weight >= LEAST_WEIGHT {
+        let (cluster, last) =
+            (self.sum_of(id), self.segments.iter().rfind(|it| it.speaker() == Some(id)));
+        if let Some(heard) = last.map(|it| it.span().end).filter(|_| cluster.weight >= LEAST_WEIGHT)
+        {
             self.speakers.insert(place, Known { id, cluster, heard, anchor: heard, name: None });
             self.refresh();
         }

@@ -192,6 +192,15 @@ impl SpeakerModel {
         }
     }
 
+    /// The cluster of the segments that have an id.
+    fn sum_of(&self, id: SpeakerId) -> Cluster {
+        let mut cluster = Cluster::new(self.len);
+        for segment in self.segments.iter().filter(|segment| segment.speaker() == Some(id)) {
+            cluster.add(segment.weight(), &segment.embedding.unpack(self.len));
+        }
+        cluster
+    }
+
     fn relabel(&mut self, index: usize, speaker: SpeakerId) {
         if self.segments[index].speaker() != Some(speaker) {
             self.count(index, -1.0);
