@@ -98,8 +98,11 @@ impl Transcript {
             let Word { start, end, channel, .. } = *word;
             let empty = || Passage { during: start..end, channel, words: Vec::new() };
             let passage = passages.entry(channel).or_insert_with(empty);
+            // Kept words are in the order of their starts, which jitter must not change.
+            let start = passage.words.last().map_or(start, |last| last.start.max(start));
+            let end = end.max(start);
             passage.during.end = passage.during.end.max(end);
-            passage.words.push(word.clone());
+            passage.words.push(Word { start, end, ..word.clone() });
         }
         passages.into_values().collect()
     }

@@ -11,7 +11,7 @@ use crate::{
 };
 
 /// A live stream, labelled to 20 s, with turns of `(speaker, start, end)`.
-fn turns(spans: &[(u32, f64, f64)]) -> Turns {
+pub fn turns(spans: &[(u32, f64, f64)]) -> Turns {
     let turn = |&(speaker, start, end): &(u32, f64, f64)| Turn {
         speaker: SpeakerId(speaker),
         start: Millis::from_seconds(start),
@@ -168,6 +168,32 @@ fn a_word_in_a_pause_across_a_change_or_in_overlap_gets_the_sensible_speaker() {
     let turns = self::turns(&[(2, 1.0, 3.0), (1, 2.0, 9.0)]);
     let on = [("as", 1.2, 1.9), ("I", 2.1, 2.3), ("said.", 2.3, 2.9), ("No", 3.1, 3.5)];
     assert_eq!(script(&on, &turns), "S2: as I said.\nS1: No\n");
+}
+
+#[test]
+fn a_speaker_is_less_sure_in_overlap_at_a_change_in_a_pause_and_in_a_short_turn() {
+    let turns = turns(&[(1, 0.0, 8.0), (2, 5.0, 6.0), (2, 8.0, 12.0), (3, 17.0, 17.5)]);
+    let words = [
+        ("clear", 2.0, 2.3),
+        ("both", 5.3, 5.6),
+        ("edge", 7.8, 8.0),
+        ("clear", 10.0, 10.3),
+        ("pause", 13.0, 13.3),
+        ("short", 17.1, 17.4),
+        ("later", 30.0, 31.0),
+    ];
+    let reply: Value = write(list(&words), &turns, Format::Json).unwrap().parse().unwrap();
+    for (word, (text, ..)) in reply["words"].as_array().unwrap().iter().zip(words) {
+        let expected = match text {
+            "clear" => 0.95..1.0,
+            "later" => 0.0..0.01,
+            _ => 0.3..0.8,
+        };
+        assert!(expected.contains(&word["speaker_confidence"].as_f64().unwrap()), "{word}");
+    }
+    let unsure =
+        Value::from_iter(reply["lines"].as_array().unwrap().iter().map(|it| it["unsure"].clone()));
+    assert_eq!(unsure, json!([[[6, 15]], [[6, 11]], [[0, 5]], null]));
 }
 
 #[test]

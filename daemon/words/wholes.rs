@@ -15,7 +15,7 @@ const WITHIN_A_WORD: f64 = 0.5;
 
 #[derive(Debug)]
 pub(super) struct Wholes {
-    /// By start. None is blank.
+    /// By start, but for jitter. None is blank.
     pub words: Vec<Word>,
     /// For each token, the word that it is part of. A blank one goes with its neighbour, if it has one.
     pub of_token: Vec<Option<usize>>,
@@ -25,6 +25,8 @@ pub(super) struct Wholes {
 
 /// A word that may get more parts.
 struct Draft {
+    /// Its start, unless jitter has put that before the last word's.
+    rank: f64,
     start: f64,
     end: f64,
     channel: Option<u8>,
@@ -43,8 +45,8 @@ impl Wholes {
         for side in order.chunk_by(|a, b| tokens[a.1].channel == tokens[b.1].channel) {
             let (side_begins, earlier) = (place, drafts.len());
             let (mut before, mut ended) = (' ', f64::MIN);
-            for &(start, index) in side {
-                let token @ Token { text, end, channel, .. } = &tokens[index];
+            for &(rank, index) in side {
+                let token @ Token { text, start, end, channel, .. } = &tokens[index];
                 let kind = kind(token, before, ended, brings_spaces);
                 match drafts[earlier..].last_mut() {
                     Some(word) if kind.is_none() => {
@@ -59,8 +61,9 @@ impl Wholes {
                     last => {
                         let first = if last.is_some() { place } else { side_begins };
                         drafts.push(Draft {
-                            start,
-                            end: end.max(start),
+                            rank,
+                            start: *start,
+                            end: *end,
                             channel: *channel,
                             text: text.clone(),
                             kind: kind.unwrap_or(Kind::Spaced),
@@ -75,7 +78,7 @@ impl Wholes {
         }
 
         let is_early = |word: &Draft| word.end + offset < -OVERSHOOT.seconds();
-        drafts.sort_by(|a, b| is_early(b).cmp(&is_early(a)).then(a.start.total_cmp(&b.start)));
+        drafts.sort_by(|a, b| is_early(b).cmp(&is_early(a)).then(a.rank.total_cmp(&b.rank)));
         let mut of_token = vec![None; tokens.len()];
         for (word, draft) in drafts.iter().enumerate() {
             order[draft.first..][..draft.count].iter().for_each(|it| of_token[it.1] = Some(word));
@@ -94,7 +97,7 @@ impl Wholes {
     }
 }
 
-/// Each token's start and index, by channel and then by time. Mere jitter does not reorder a
+/// Each token's rank in time and its index, by channel and then by time. Mere jitter does not reorder a
 /// sentence, and nothing reorders the parts of a word.
 fn spoken_order(tokens: &[Token]) -> Vec<(f64, usize)> {
     let mut latest = BTreeMap::new();

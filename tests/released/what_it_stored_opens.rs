@@ -51,9 +51,12 @@ fn streams_and_voices_are_whole_at_the_first_start_and_at_the_next() {
         }
     };
     check(&daemon);
+    let word = br#"[{"word":"Hello.","start":1.8,"end":2.2}]"#;
+    assert_eq!(daemon.request("POST", "/v1/streams/ended/words?keep=true", &[], word).status, 200);
     daemon.signal("TERM");
     daemon.restart();
     check(&daemon);
+    assert_eq!(daemon.get("/v1/streams/ended/transcript").json()["lines"][0]["text"], "Hello.");
 }
 
 #[test]

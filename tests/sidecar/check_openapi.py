@@ -59,4 +59,4 @@ for event in events:
         assert not frame.is_valid({k: v for k, v in event.items() if k != field}), (event, field)
 seen = {event["type"] for event in events}
 assert seen >= {"snapshot", "speaker_start", "speaker_end", "revision", "merge", "name"}, seen
-assert seen >= {"progress", "warning", "error", "ended"}, seen
+assert seen >= {"transcript", "progress", "warning", "error", "ended"}, seen

@@ -7,6 +7,7 @@ mod a_remembered_voice_is_named_in_a_later_stream;
 mod a_voice_is_enrolled_and_exported;
 mod captions_come_from_a_file_and_a_microphone;
 mod diarts_own_client_gets_labels;
+mod kept_words_follow_corrections_into_the_folder;
 mod odd_names_stay_text;
 mod the_openapi_document_is_true;
 mod the_shared_cases_hold;

@@ -3,7 +3,7 @@ use super::*;
 #[test]
 fn it_is_valid_and_a_real_reply_of_every_operation_and_real_events_fit_it() {
     let daemon = Daemon::start();
-    let mut sender = daemon.socket("s/audio?encoding=f32le");
+    let mut sender = daemon.socket("s/audio?encoding=f32le&transcript=true");
     sender.send(&f32le(&[vec![f32::NAN; 10], call(11.0..18.0)].concat()));
     sender.until_labelled(6.0);
     let words = r#"[{"word":"a","start":1,"end":2},{"word":"b","start":90,"end":91}]"#;
@@ -23,7 +23,8 @@ fn it_is_valid_and_a_real_reply_of_every_operation_and_real_events_fit_it() {
     ask("PATCH", "/v1/streams/{id}/speakers/{speaker}", "", r#"{"name":"Di","remember":true}"#);
     ask("PUT", "/v1/voices/{name}", "", &voice);
     for format in ["json", "text", "vtt", "srt"] {
-        ask("POST", "/v1/streams/{id}/words", &format!("?wait=0&format={format}"), words);
+        ask("POST", "/v1/streams/{id}/words", &format!("?wait=0&keep=true&format={format}"), words);
+        ask("GET", "/v1/streams/{id}/transcript", &format!("?format={format}"), "");
     }
     ask("PATCH", "/v1/streams/{id}/turns", "", r#"{"start":1,"end":2,"speaker":"new"}"#);
     ask("PATCH", "/v1/streams/{id}/speakers/{speaker}", "", r#"{"name":null}"#);

@@ -9,6 +9,7 @@ from diarized import Timeline, Turn, timeline
 from diarized.spans import Spans
 
 CASES = json.loads((ROOT / "tests/cases/timeline.json").read_text())
+LINES = json.loads((ROOT / "tests/cases/transcript.json").read_text())
 
 
 def holding(*turns):
@@ -27,6 +28,17 @@ def test_the_protocols_rules_hold_also_from_a_snapshot_of_any_moment(case):
             second.apply(event)
         assert second.turns() == [Turn(**turn) for turn in case["turns"]]
         assert (second.speaking, second.names) == (case["speaking"], case["names"])
+
+
+@pytest.mark.parametrize("case", LINES, ids=lambda case: case["name"])
+def test_the_rules_for_lines_hold_also_from_a_replay_of_any_moment(case):
+    for moment in range(len(case["events"]) + 1):
+        first, second = Timeline(), Timeline()
+        for event in case["events"][:moment]:
+            first.apply(event)
+        for event in first.replay() + case["events"][moment:]:
+            second.apply(event)
+        assert second.lines == case["lines"]
 
 
 def test_spans_are_the_runs_of_a_plain_set():

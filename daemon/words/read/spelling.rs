@@ -21,7 +21,7 @@ pub fn spell(tokens: &mut [Token], text: &str) {
         return;
     }
     // The last token that was found, and where it ends.
-    let (mut last, mut done, mut missed) = (None, 0, 0);
+    let (mut last, mut done, mut missed) = (None::<usize>, 0, 0);
     for index in 0..tokens.len() {
         if missed == MOST_MISSED {
             break;
@@ -34,7 +34,11 @@ pub fn spell(tokens: &mut [Token], text: &str) {
         };
         let between = &text[done..letters.start];
         let in_step = is_broken || missed == 0 && !between.contains(char::is_alphanumeric);
-        let (after, before) = part(between, in_step, last.is_none() && !is_broken);
+        let passed = &tokens[last.map_or(0, |last| last + 1)..index];
+        let (after, before) = match passed.iter().any(Token::is_broken) {
+            true => (between, ""),
+            false => part(between, in_step, last.is_none()),
+        };
         finish(&mut tokens[..index], last, after);
 
         let token = &mut tokens[index];

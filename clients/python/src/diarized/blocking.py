@@ -75,6 +75,7 @@ class Stream:
     close = _blocking(stream.Stream.close)
     who = _blocking(stream.Stream.who)
     words = _blocking(stream.Stream.words)
+    transcript = _blocking(stream.Stream.transcript)
     name = _blocking(stream.Stream.name)
     merge = _blocking(stream.Stream.merge)
     move = _blocking(stream.Stream.move)

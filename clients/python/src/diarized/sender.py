@@ -41,6 +41,7 @@ class Sender(Stream):
         url: str | None = None,
         token: str | None = None,
         patience: float = math.inf,
+        transcript: bool = False,
         encoding: str = "s16le",
         sample_rate: int = 16_000,
         channels: int = 1,
@@ -51,7 +52,7 @@ class Sender(Stream):
 
         `options` are the audio socket's others, such as `latency` or `num_speakers`.
         """
-        super().__init__(id, url=url, token=token, patience=patience)
+        super().__init__(id, url=url, token=token, patience=patience, transcript=transcript)
         if sample_rate < 1 or channels < 1:
             raise ValueError("sample_rate and channels are at least 1")
         if not keep >= 2 * AHEAD:
@@ -123,7 +124,7 @@ class Sender(Stream):
             raise Error(f"stream {self.id} takes no audio after its end")
 
     async def _converse(self) -> None:
-        query = dict(self._options, rewind=True, resume=self._resume)
+        query = dict(self._options, **self._follows, rewind=True, resume=self._resume)
         try:
             async with self._daemon.socket(f"{self._path}/audio", query) as socket:
                 writer = asyncio.create_task(self._write(socket))

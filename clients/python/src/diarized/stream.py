@@ -45,10 +45,12 @@ class Stream:
         url: str | None = None,
         token: str | None = None,
         patience: float = math.inf,
+        transcript: bool = False,
     ) -> None:
         """`url` defaults to DIARIZED_TO or this machine's daemon, and `token` to DIARIZED_TOKEN.
 
-        `patience` is how many seconds the daemon may stay away.
+        `patience` is how many seconds the daemon may stay away. With `transcript`,
+        `timeline.lines` follows the words that the stream keeps.
         """
         if not re.fullmatch(r"(?!\.)[\w.-]{1,128}", id, re.ASCII):
             raise ValueError("a stream's id is 1 to 128 of A-Z a-z 0-9 . _ -, with no dot first")
@@ -61,6 +63,7 @@ class Stream:
         self._daemon = Daemon(url, token)
         self._path = f"/v1/streams/{id}"
         self._patience = patience
+        self._follows: Query = {"transcript": True} if transcript else {}
         self._task: asyncio.Task[None] | None = None
         self._following = False
         self._begun = False
@@ -105,7 +108,7 @@ class Stream:
 
         `timeline` has had an event before it comes from here, and may have had later ones.
         """
-        unread = deque([self.timeline.snapshot()])
+        unread = deque(self.timeline.replay())
 
         async def read() -> AsyncIterator[Event]:
             while unread or self._following or self._failure:
@@ -123,15 +126,25 @@ class Stream:
             await asyncio.wait_for(self._until_labelled(end), wait)
         return self.timeline.who(start, end)
 
-    async def words(self, words: object, *, offset: float = 0, wait: float = 5) -> Transcript:
+    async def words(
+        self, words: object, *, offset: float = 0, wait: float = 5, keep: bool = False
+    ) -> Transcript:
         """Gives a transcriber's timed words their speakers. `offset` is added to their times.
 
-        `words` is its result in any shape that the daemon reads: parsed JSON, or JSON as text.
+        `words` is its result in any shape that the daemon reads: parsed JSON, or text. With
+        `keep`, the stream keeps them, in the place of those that it had for the same stretch.
         """
         body = words.encode() if isinstance(words, str) else words
         body = body if isinstance(body, bytes) else json.dumps(body).encode()
-        query = {"offset": offset, "wait": wait}
+        query = {"offset": offset, "wait": wait, "keep": keep or None}
         transcript: Transcript = await self._ask("POST", "/words", query, body)
+        if keep:
+            await self._read_final_lines()
+        return transcript
+
+    async def transcript(self, start: float = 0, end: float | None = None) -> Transcript:
+        """The kept words that begin between two times, with their speakers as of now."""
+        transcript: Transcript = await self._ask("GET", "/transcript", {"from": start, "to": end})
         return transcript
 
     async def name(self, speaker: str, name: str | None, *, remember: bool = False) -> None:
@@ -166,10 +179,16 @@ class Stream:
         if self._final:
             turns = await self._ask("GET", "/turns", {})
             self.timeline.apply({**turns, "type": "snapshot", "speaking": []})
+        await self._read_final_lines()
         return reply
 
+    async def _read_final_lines(self) -> None:
+        """After the end, no event tells of a change."""
+        if self._final and self._follows:
+            self.timeline.lines = (await self.transcript())["lines"]
+
     async def _ask(self, method: str, path: str, query: Query, body: bytes | None = None) -> Any:
-        """A request that changes nothing, and so is repeated while the daemon is waited for."""
+        """A request that may be repeated, and is while the daemon is waited for."""
         give_up = time.monotonic() + self._patience
         while True:
             await self._until(lambda: self.connected or self._final or not self._following)
@@ -228,7 +247,7 @@ class Stream:
 
     async def _converse(self) -> None:
         """One connection."""
-        async with self._daemon.socket(f"{self._path}/events", {}) as socket:
+        async with self._daemon.socket(f"{self._path}/events", self._follows) as socket:
             self.ended = await self._listen(socket)
 
     async def _listen(self, socket: ClientConnection) -> str:
@@ -251,7 +270,7 @@ class Stream:
         for unread in self._unread.values():
             if len(unread) >= MAX_UNREAD:
                 unread.clear()
-                unread.append(self.timeline.snapshot())
+                unread.extend(self.timeline.replay())
             unread.append(event)
         self.timeline.apply(event)
         self._notify()

@@ -1,9 +1,12 @@
 """A stream's labels, kept equal to the daemon's by applying its events."""
 
+from bisect import bisect_left
 from collections import Counter, defaultdict
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from .spans import Spans
+from .transcript import Line
 
 Event = dict[str, Any]
 """One of the protocol's events, as its JSON."""
@@ -29,6 +32,8 @@ class Timeline:
         """The number of the last numbered event."""
         self.names: dict[str, str] = {}
         """The names of those speakers who have one."""
+        self.lines: list[Line] = []
+        """The transcript, by start, if the stream was opened with `transcript=True`."""
         self._turns: defaultdict[str, Spans] = defaultdict(Spans)
         # Who speaks now. Their open turns are in `_turns` too, up to `_labelled`.
         self._open: set[str] = set()
@@ -63,7 +68,7 @@ class Timeline:
         return max(talk, key=talk.__getitem__, default=None)
 
     def snapshot(self) -> Event:
-        """The event that brings any timeline to this state."""
+        """The event that brings any timeline to these turns and names."""
         return {
             "type": "snapshot",
             "seq": self.seq,
@@ -74,11 +79,19 @@ class Timeline:
             "names": dict(self.names),
         }
 
+    def replay(self) -> list[Event]:
+        """The snapshot, and then the lines if there are any."""
+        if not self.lines:
+            return [self.snapshot()]
+        end = self.lines[-1]["start"] + 0.001
+        return [self.snapshot(), {"type": "transcript", "start": 0, "end": end, "lines": self.lines[:]}]
+
     def apply(self, event: Event) -> None:
         """Events that say nothing of the labels are ignored, as are those of later releases."""
         match event["type"]:
             case "snapshot":
                 self._turns.clear()
+                self.lines = []
                 self._labelled = _millis(event["labelled"])
                 self._kept_from = _millis(event["kept_from"])
                 self._open = set(event["speaking"])
@@ -104,6 +117,12 @@ class Timeline:
                 self.names.pop(event["speaker"], None)
             case "name":
                 self.names[event["speaker"]] = event["name"]
+            case "transcript":
+                first, last = (
+                    bisect_left(self.lines, event[edge], key=itemgetter("start"))
+                    for edge in ("start", "end")
+                )
+                self.lines[first:last] = event["lines"]
             case "progress":
                 self._advance(event["labelled"])
             case "ended":

@@ -3,9 +3,7 @@
 from typing import Any, TypedDict
 
 
-class Line(TypedDict):
-    """What one speaker says before the next does. Times are on the stream's clock."""
-
+class _AnyLine(TypedDict):
     speaker: str | None
     name: str | None
     start: float
@@ -13,8 +11,19 @@ class Line(TypedDict):
     text: str
 
 
+class Line(_AnyLine, total=False):
+    """What one speaker says in a row. Times are on the stream's clock.
+
+    `unsure` has the slices of `text` whose speaker is in doubt. A `gap` could not be transcribed.
+    """
+
+    channel: int
+    unsure: list[list[int]]
+    gap: bool
+
+
 class Transcript(TypedDict):
-    """`words` are the transcriber's own, each with a `speaker` and a `name` added."""
+    """Each of the `words` has a `speaker`, a `name` and a `speaker_confidence`."""
 
     words: list[dict[str, Any]]
     lines: list[Line]

@@ -1,4 +1,4 @@
-//! The steps of a life that change labels: made-up hindsight, and a user's names and corrections.
+//! The steps of a life that change labels: made-up hindsight, and a user's names, corrections and words.
 
 use std::collections::BTreeSet;
 
@@ -10,6 +10,7 @@ use crate::{
     diarize::{Change, Millis, SpeakerId, Turn},
     protocol::Name,
     stream::Stream,
+    words::Passage,
 };
 
 impl Life<'_> {
@@ -41,7 +42,7 @@ impl Life<'_> {
     pub async fn correct(&mut self, id: usize) -> Option<()> {
         let (one, other) = (self.somebody(id)?, self.somebody(id)?);
         let stream = self.streams.get(&stream_id(id)).unwrap();
-        let what = match self.world.dice.u8(..6) {
+        let what = match self.world.dice.u8(..8) {
             0 if one != other => {
                 stream.merge(one, other).unwrap();
                 self.expect(id, |view| view.merge(one, other));
@@ -51,6 +52,17 @@ impl Life<'_> {
                 let (from, to) = (self.one_in(2).then_some(one), self.one_in(2).then_some(other));
                 self.reassign(id, &stream, from, to)?;
                 "move"
+            }
+            4 | 5 => {
+                let (minute, word) =
+                    (self.world.dice.u64(..3), ["a", "b", ""][self.world.dice.usize(..3)]);
+                let start = Millis(60_000 * minute);
+                stream.keep(Passage::of_text(word, start..start + Millis(500), None));
+                self.expect(id, |view| {
+                    view.words.insert(minute, word.into());
+                    view.words.retain(|_, word| !word.is_empty());
+                });
+                "words"
             }
             _ => {
                 let name: Option<Name> =

@@ -58,6 +58,8 @@ pub fn stream_id(id: usize) -> StreamId {
 
 fn view(stream: &Stream) -> View {
     let turns = stream.turns(Millis(0), Millis::MAX);
+    let transcript = stream.transcript(Millis(0), Millis::MAX);
+    let words = transcript.words().into_iter().map(|it| (it.start.0 / 60_000, it.word.into()));
     let ledger = stream.ledger.lock();
     let fixed = ledger.corrections.fixed.within(Millis(0), Millis::MAX);
     View {
@@ -65,6 +67,7 @@ fn view(stream: &Stream) -> View {
         turns: seconds(&turns.turns),
         names: turns.names,
         fixed: fixed.flat_map(|(start, end)| start.0 / 1_000..end.0 / 1_000).collect(),
+        words: words.collect(),
         end: ledger.end,
     }
 }

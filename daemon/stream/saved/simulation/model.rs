@@ -29,6 +29,8 @@ pub struct View {
     pub names: BTreeMap<SpeakerId, Name>,
     /// The seconds that a user has corrected.
     pub fixed: BTreeSet<u64>,
+    /// The word that is kept for each minute.
+    pub words: BTreeMap<u64, String>,
     pub end: Option<EndReason>,
 }
 

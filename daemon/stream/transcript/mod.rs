@@ -91,3 +91,6 @@ impl Ledger {
         }
     }
 }
+
+#[cfg(test)]
+mod tests;
