@@ -169,6 +169,7 @@ impl Stream {
         let kept = turns.iter().copied().filter(|_| shared);
         let turns = joined(turns.iter().map(moved).chain(kept));
         ledger.apply(Change::Revision { start, end, turns });
+        losers.iter().filter(|_| !shared).for_each(|&loser| ledger.share_channels(loser, speaker));
 
         let (kept_from, is_open) = (ledger.timeline.kept_from(), ledger.end.is_none());
         // The tracker has to be told whose speech it was, to leave the other channels alone.

@@ -38,7 +38,7 @@ pub fn content<'a>(found: &mut Found<'a>, object: &Object<'a>) -> Outcome<'a> {
     }
     if object.has("text") && object.any(&TIMES).is_some() {
         word(found, object, false)
-    } else if let Some(inner) = object.any(&["results", "result"]) {
+    } else if let Some(inner) = object.any(&["results", "result", "transcription"]) {
         found.value(inner)
     } else if let Some(ranked) = object.list("alternatives") {
         ranked.first().map_or(Ok(()), |best| found.value(best))
@@ -59,10 +59,13 @@ pub fn words<'a>(
     segment: Option<Span>,
 ) -> Outcome<'a> {
     let from = found.len();
+    let is_plain = |object: &Object| {
+        let has_other_times =
+            !object.has("start") && object.any(&["timestamp", "offsets"]).is_some();
+        object.any(&["word", "text"]).is_some() && !object.has("words") && !has_other_times
+    };
     let mut item = |item: Node<'a>| match item.object() {
-        Ok(object) if object.any(&["word", "text"]).is_some() && !object.has("words") => {
-            word(found, &object, segment.is_some())
-        }
+        Ok(object) if is_plain(&object) => word(found, &object, segment.is_some()),
         _ => found.value(item),
     };
     if list.is_list() { list.each(item) } else { item(list) }?;

@@ -87,6 +87,7 @@ fn every_format_has_its_keys_and_its_unit() {
     let bodies = [
         json!({"text": TEXT, "words": each(0..4, unpunctuated)}),
         json!({"text": TEXT, "words": Value::from_iter(spaced)}),
+        json!({"transcription": {"words": each(0..4, |w, s, e| json!({"word": w, "timestamp": [s, e]}))}}),
         json!({"transcription": [{"text": format!(" {TEXT}"), "offsets": {"from": 1000, "to": 6000}, "tokens": tokens}]}),
         json!({"status": "completed", "text": TEXT, "words": each(0..4, assembly)}),
         json!({"results": {"transcripts": [{"transcript": TEXT}], "items": aws}}),

@@ -9,12 +9,13 @@ use super::{
     timing::guess_end,
 };
 
+const TEXT: [&str; 2] = ["text", "word"];
 const STARTS_AGAIN: &str = "the times start again here, as Transformers' do after each 30 s, so the \
                             order is unknown: ask for return_timestamps=\"word\", or add the lost time";
 
 pub fn knows(object: &Object) -> bool {
     object.list("chunks").is_some() && !object.has("words")
-        || object.list("timestamp").is_some() && object.has("text")
+        || object.list("timestamp").is_some() && object.any(&TEXT).is_some() && !object.has("start")
 }
 
 pub fn read<'a>(found: &mut Found<'a>, object: &Object<'a>) -> Outcome<'a> {
@@ -41,7 +42,7 @@ pub fn read<'a>(found: &mut Found<'a>, object: &Object<'a>) -> Outcome<'a> {
 }
 
 fn chunk<'a>(found: &mut Found<'a>, chunk: &Object<'a>) -> Outcome<'a> {
-    let (text, timestamp) = (chunk.needs(&["text"])?.text()?, chunk.needs(&["timestamp"])?);
+    let (text, timestamp) = (chunk.needs(&TEXT)?.text()?, chunk.needs(&["timestamp"])?);
     let seconds = |time: &RawValue| json::seconds(time.get(), SECONDS);
     // The end is null when the audio stops inside the chunk.
     let times = timestamp.parsed::<(_, Option<_>)>().and_then(|(start, end)| {

@@ -8,7 +8,8 @@ use super::{
 };
 
 pub fn knows(object: &Object) -> bool {
-    object.list("transcription").is_some() || object.has("offsets") && object.has("text")
+    object.list("transcription").is_some()
+        || object.has("offsets") && object.has("text") && !object.has("start")
 }
 
 pub fn read<'a>(found: &mut Found<'a>, object: &Object<'a>) -> Outcome<'a> {

@@ -84,7 +84,10 @@ class Timeline:
         if not self.lines:
             return [self.snapshot()]
         end = self.lines[-1]["start"] + 0.001
-        return [self.snapshot(), {"type": "transcript", "start": 0, "end": end, "lines": self.lines[:]}]
+        return [
+            self.snapshot(),
+            {"type": "transcript", "start": 0, "end": end, "lines": self.lines[:]},
+        ]
 
     def apply(self, event: Event) -> None:
         """Events that say nothing of the labels are ignored, as are those of later releases."""
