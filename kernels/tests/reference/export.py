@@ -1,7 +1,8 @@
 """Exports the tests' CAM++ checkpoint to ONNX, for ../onnx.rs: python export.py FOLDER [SETTING...]
 
 `published` rebuilds, byte for byte, the file that sherpa-onnx made and users download. The others
-vary what an exporter may do to the weights' names and places.
+vary what an exporter may do to the weights' names and places. Without a setting it makes them all,
+and the skeletons from which the tests get two of them without PyTorch.
 """
 
 import os
@@ -14,10 +15,10 @@ from typing import Any
 os.environ.update(MKL_CBWR="COMPATIBLE", ATEN_CPU_CAPABILITY="default")
 
 import onnx
+import skeletons
 import torch
 from speakerlab.models.campplus.DTDNN import CAMPPlus
 
-CHECKPOINT = Path(__file__).parents[3] / ".cache/models/campplus_cn_en_common.pt"
 ANY_LENGTH = {"input_names": ["x"], "dynamic_axes": {"x": {0: "N", 1: "T"}}}
 SETTINGS: dict[str, dict[str, Any]] = {
     "published": {"opset_version": 13, "output_names": ["embedding"], **ANY_LENGTH},
@@ -50,7 +51,7 @@ if __name__ == "__main__":
     torch.set_grad_enabled(False)
     torch.set_num_threads(1)
     model = CAMPPlus(80, 192).eval()
-    model.load_state_dict(torch.load(CHECKPOINT, "cpu"))
+    model.load_state_dict(torch.load(skeletons.CHECKPOINT, "cpu"))
     folder = Path(sys.argv[1])
     folder.mkdir(parents=True, exist_ok=True)
     for name in sys.argv[2:] or SETTINGS:
@@ -58,3 +59,5 @@ if __name__ == "__main__":
         torch.onnx.export(model, (torch.zeros(1, 100, 80),), path, dynamo=False, **SETTINGS[name])
         if name == "published":
             label_as_published(path)
+    if not sys.argv[2:]:
+        skeletons.strip(folder, lambda values: torch.from_numpy(values).sqrt().numpy())
