@@ -14,7 +14,7 @@ use crate::{
     audio::capture::{self, Captured, Config, Input},
     diarize::Samples,
     metrics::Metrics,
-    protocol::{Code, WarningCode},
+    protocol::{Code, Requested, WarningCode},
     stream::{Gone, Request, Sender, Source, Stream, Streams, Subscription},
 };
 
@@ -44,11 +44,11 @@ async fn keep(streams: &Arc<Streams>, metrics: &Metrics, config: &Config) -> any
 }
 
 async fn attach(streams: &Arc<Streams>, config: &Config) -> (Sender, Subscription) {
+    let options = Requested { transcribe: streams.transcriber().is_ok(), ..config.requested() };
     let request = Request {
-        id: config.stream.clone(),
-        options: config.requested(),
         source: Source::Capture,
         forget_after: Some(Samples::from_seconds(config.forget_after.get())),
+        ..Request::new(config.stream.clone(), options)
     };
     let mut refused = None;
     loop {

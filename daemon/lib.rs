@@ -18,5 +18,6 @@ pub mod server;
 pub mod service;
 pub mod stream;
 mod text;
+pub mod transcriber;
 pub mod voices;
 pub mod words;

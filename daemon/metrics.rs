@@ -38,6 +38,9 @@ pub struct Metrics {
     pub saving: Gauge,
     pub capture_gaps: Counter,
     pub capture_gap_seconds: Counter<f64>,
+    pub transcriber_time: Histogram,
+    pub transcriber_failures: Counter,
+    pub untranscribed_seconds: Counter<f64>,
     refusals: Family<Label<String>, Counter>,
 }
 
@@ -113,6 +116,24 @@ impl Default for Metrics {
                 r,
                 "capture_gap_seconds",
                 "Audio that captures lost",
+                Counter::default(),
+            ),
+            transcriber_time: add(
+                r,
+                "transcriber_seconds",
+                "Time that a request to the transcriber takes",
+                Histogram::new(exponential_buckets(0.05, 2.0, 12)),
+            ),
+            transcriber_failures: add(
+                r,
+                "transcriber_failures",
+                "Requests to the transcriber that brought no words",
+                Counter::default(),
+            ),
+            untranscribed_seconds: add(
+                r,
+                "untranscribed_seconds",
+                "Speech that was marked as a gap",
                 Counter::default(),
             ),
             refusals: add(r, "refusals", "Errors sent to clients, by code", Family::default()),

@@ -53,7 +53,7 @@ impl Service {
         let listener = listen(address).with_context(|| {
             format!("cannot listen on {address} (--listen picks another address)")
         })?;
-        Ok(Self { app: App::new(config, token), listener })
+        Ok(Self { app: App::new(config, token)?, listener })
     }
 
     /// Where a browser on this machine finds the daemon.
@@ -146,6 +146,7 @@ async fn get_ready(
     let Config { labels, limits, .. } = app.config.clone();
     let streams = Streams::new(engine, labels, limits, app.metrics.clone(), recogniser);
     streams.file_meetings_in(&app.config.meetings);
+    streams.transcribe_with(app.transcriber.clone());
     streams.restore(&app.config.state).await?;
     Ok(streams)
 }

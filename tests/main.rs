@@ -8,3 +8,4 @@ mod machine;
 mod models;
 mod released;
 mod sidecar;
+mod transcriber;

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use crate::{
-    config::{Config, Device, EmbedderChoice, PrecisionChoice},
+    config::{Config, Device, EmbedderChoice, Endpoint, PrecisionChoice, TranscriberConfig},
     protocol::{ChannelNames, Latency, MaxSpeakers, Requested, Separation},
 };
 
@@ -116,6 +116,32 @@ impl KnownArgs {
         };
         requested.check_counts()?;
         Ok(requested)
+    }
+}
+
+/// The server that turns speech into words.
+#[derive(clap::Args)]
+pub struct TranscriberArgs {
+    /// Transcribe with this server, which has OpenAI's API. Give its base, such as http://127.0.0.1:8000/v1
+    #[arg(long, env = "DIARIZED_TRANSCRIBER", value_name = "URL", hide_env_values = true)]
+    transcriber: Option<Endpoint>,
+    /// The model to ask it for [default: whisper-1]
+    #[arg(long, env = "DIARIZED_TRANSCRIBER_MODEL", value_name = "NAME")]
+    transcriber_model: Option<String>,
+    /// What is spoken, such as `en` [default: left to the transcriber]
+    #[arg(long, env = "DIARIZED_TRANSCRIBER_LANGUAGE", value_name = "CODE")]
+    transcriber_language: Option<String>,
+    /// Send it the key in this file. DIARIZED_TRANSCRIBER_KEY may hold the key itself
+    #[arg(long, value_name = "FILE")]
+    transcriber_key_file: Option<PathBuf>,
+}
+
+impl TranscriberArgs {
+    pub fn apply(self, config: &mut TranscriberConfig) {
+        prefer(&mut config.url, self.transcriber);
+        prefer(&mut config.model, self.transcriber_model);
+        prefer(&mut config.language, self.transcriber_language);
+        prefer(&mut config.key_file, self.transcriber_key_file);
     }
 }
 

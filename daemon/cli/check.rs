@@ -16,6 +16,7 @@ use crate::{
     engine::{Device, Engine},
     models::{self, Models},
     service::Service,
+    transcriber::Transcriber,
 };
 
 /// A sound server can take two seconds to wake a device.
@@ -87,6 +88,10 @@ fn check(report: &mut Report, config: &Config, token: Option<Token>) -> Result<(
         }
     }
 
+    if let Some(transcriber) = Transcriber::of(config, &Arc::default()).transpose() {
+        report.add("transcriber", transcriber.and_then(|it| try_transcriber(&it)))?;
+    }
+
     if config.capture.is_empty() {
         let hint = "none is configured; `diarized check --capture default` tries the microphone";
         report.add("input", Ok(Finding::Works(hint.into())))?;
@@ -101,7 +106,7 @@ fn check(report: &mut Report, config: &Config, token: Option<Token>) -> Result<(
 
 fn address(config: &Config, token: Option<Token>) -> Result<Finding> {
     let address = config.server.listen.0;
-    match Service::bind(config.clone(), token) {
+    match Service::bind(Config { transcriber: Default::default(), ..config.clone() }, token) {
         Ok(_) => Ok(Finding::Works(format!("{address} is free"))),
         Err(error) if error.downcast_ref().map(io::Error::kind) == Some(ErrorKind::AddrInUse) => {
             Ok(Finding::Doubtful(format!(
@@ -130,6 +135,20 @@ fn device(models: Models, config: &Config) -> Result<Finding> {
     Ok(match &engine.device().fallback {
         Some(reason) => Finding::Doubtful(format!("{text}, because {reason}")),
         None => Finding::Works(text),
+    })
+}
+
+fn try_transcriber(transcriber: &Transcriber) -> Result<Finding> {
+    let began = Instant::now();
+    let takes_times = transcriber.probe().map_err(anyhow::Error::msg)?;
+    let (endpoint, seconds) = (transcriber.endpoint(), began.elapsed().as_secs_f64());
+    let how = if takes_times { "" } else { ", with text alone: words get estimated times" };
+    let text = format!("{endpoint} answers in {seconds:.1} s{how}");
+    Ok(match transcriber.sends_key_in_clear() {
+        true => Finding::Doubtful(format!(
+            "{text}\nIts key and the speech cross the network unencrypted."
+        )),
+        false => Finding::Works(text),
     })
 }
 

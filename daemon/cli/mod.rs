@@ -36,7 +36,7 @@ enum Command {
     Send(send::Args),
     /// List the audio inputs and the GPUs
     Devices,
-    /// Try the configuration, models, GPU and inputs that `serve` would use, and say what to mend
+    /// Try the configuration, models, GPU, transcriber and inputs that `serve` would use, and say what to mend
     Check(serve::Args),
     /// Download and verify the models ahead of time
     Models(args::ModelArgs),

@@ -6,7 +6,7 @@ use anyhow::ensure;
 use clap::builder::BoolishValueParser;
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::args::{KnownArgs, LabelArgs, prefer};
+use super::args::{KnownArgs, LabelArgs, TranscriberArgs, prefer};
 use crate::{
     audio::capture,
     config::{Config, Diart, Listen, StreamLimit, Token},
@@ -47,6 +47,8 @@ pub struct Args {
     labels: LabelArgs,
     #[command(flatten, next_help_heading = "With --capture")]
     known: KnownArgs,
+    #[command(flatten, next_help_heading = "Transcriber")]
+    transcriber: TranscriberArgs,
 }
 
 impl Args {
@@ -60,6 +62,7 @@ impl Args {
         prefer(&mut config.state.directory, self.state_dir);
         prefer(&mut config.meetings.directory, self.meetings_dir);
         prefer(&mut config.limits.streams, self.max_streams);
+        self.transcriber.apply(&mut config.transcriber);
         if self.capture.is_empty() {
             ensure!(
                 self.known == KnownArgs::default(),

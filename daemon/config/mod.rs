@@ -3,6 +3,7 @@
 mod engine;
 mod limits;
 mod token;
+mod transcriber;
 
 use std::{
     net::{Ipv4Addr, SocketAddr},
@@ -16,6 +17,7 @@ pub use self::{
     engine::{Device, EmbedderChoice, EngineConfig, PrecisionChoice},
     limits::{Limits, Seconds, StreamLimit},
     token::Token,
+    transcriber::{Endpoint, TranscriberConfig},
 };
 use crate::{
     audio::capture,
@@ -33,6 +35,7 @@ pub struct Config {
     pub state: State,
     pub meetings: Meetings,
     pub limits: Limits,
+    pub transcriber: TranscriberConfig,
     pub capture: Vec<capture::Config>,
 }
 
@@ -205,6 +208,7 @@ impl Config {
             &mut config.engine.models,
             &mut config.state.directory,
             &mut config.meetings.directory,
+            &mut config.transcriber.key_file,
         ];
         for path in paths.into_iter().flatten() {
             *path = match (path.strip_prefix("~"), dirs::home_dir()) {

@@ -1,6 +1,14 @@
 //! A stream's id.
 
-use std::{fmt, str::FromStr, sync::Arc};
+use std::{
+    fmt,
+    str::FromStr,
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering},
+    },
+    time::SystemTime,
+};
 
 use serde::{Deserialize, Serialize};
 
@@ -28,6 +36,13 @@ impl StreamId {
             .map(|c| if allowed(c) { c } else { '_' })
             .collect();
         Self(if id.is_empty() { "_".into() } else { id.into() })
+    }
+
+    /// One that no stream has had, for a client that gives none.
+    pub fn fresh(kind: &str) -> Self {
+        static COUNT: AtomicU64 = AtomicU64::new(1);
+        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis();
+        Self::like(&format!("{kind}-{now}-{}", COUNT.fetch_add(1, Ordering::Relaxed)))
     }
 
     pub fn as_str(&self) -> &str {

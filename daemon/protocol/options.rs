@@ -69,6 +69,9 @@ pub struct Requested {
     pub max_speakers: Option<MaxSpeakers>,
     /// 0 to 1: the higher, the more readily similar voices are two people. Default: the daemon's.
     pub separation: Option<Separation>,
+    /// Have the daemon's transcriber turn its speech into words.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub transcribe: bool,
     /// Go on with a stream that exists, taking it over from any other sender.
     pub resume: bool,
     /// Offer to send 24 s more again after a restart, so that it changes no label.
@@ -102,6 +105,7 @@ impl Requested {
             min_speakers: self.num_speakers.or(self.min_speakers),
             max_speakers: self.num_speakers.or(self.max_speakers).or(default_most),
             separation: self.separation,
+            transcribe: self.transcribe,
         })
     }
 
@@ -153,6 +157,8 @@ pub struct Options {
     /// Absent if it is the daemon's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub separation: Option<Separation>,
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub transcribe: bool,
 }
 
 impl Options {

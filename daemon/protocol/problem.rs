@@ -42,6 +42,8 @@ pub enum Code {
     WrongEmbedder,
     /// The state directory, or for an upload the temporary one, cannot be read or written.
     Storage,
+    /// The transcriber gave no words for some of the recording.
+    TranscriberFailed,
     /// The daemon has no room for another stream, subscriber, upload or voice.
     Full,
     /// The daemon is still starting.
@@ -68,6 +70,7 @@ impl Code {
             Self::TooLarge => 413,
             Self::TooLittleSpeech | Self::SeveralSpeakers | Self::WrongEmbedder => 422,
             Self::Storage | Self::Fault | Self::Unknown => 500,
+            Self::TranscriberFailed => 502,
             Self::Full | Self::NotReady | Self::Restarting => 503,
         }
     }
@@ -135,6 +138,8 @@ pub enum WarningCode {
     NotSaved,
     /// The daemon runs the builtin embedder, which tells voices apart only roughly.
     RoughLabels,
+    /// The transcriber's words are late, or some speech has none and is marked as a gap.
+    NotTranscribed,
     /// Sent by a later release than this client.
     #[serde(other)]
     Unknown,

@@ -15,6 +15,7 @@ use crate::{
     models::Progress,
     protocol::{Code, Problem},
     stream::Streams,
+    transcriber::Transcriber,
     voices::Voices,
 };
 
@@ -52,6 +53,7 @@ pub struct App {
     /// Counts open sockets, so that a stopping daemon can wait for them to close.
     pub sockets: TaskTracker,
     pub voices: Arc<Voices>,
+    pub transcriber: Option<Arc<Transcriber>>,
     pub(super) uploads: Uploads,
     pub(super) recordings: Recordings,
     pub(super) token: Option<Token>,
@@ -60,20 +62,22 @@ pub struct App {
 }
 
 impl App {
-    pub fn new(config: Config, token: Option<Token>) -> Arc<Self> {
-        Arc::new(Self {
+    pub fn new(config: Config, token: Option<Token>) -> anyhow::Result<Arc<Self>> {
+        let metrics = Arc::default();
+        Ok(Arc::new(Self {
+            transcriber: Transcriber::of(&config, &metrics)?,
             subscriber_places: Semaphore::new(config.limits.subscribers.get()),
             voices: Arc::new(Voices::new(&config)),
             uploads: Uploads::new(&config.limits),
             recordings: Recordings::new(&config.limits),
             config,
-            metrics: Arc::default(),
+            metrics,
             phase: watch::Sender::new(Phase::Starting("loading the models")),
             download: Progress::default(),
             sockets: TaskTracker::new(),
             token,
             started: Instant::now(),
-        })
+        }))
     }
 
     /// The streams, or why they cannot be had now.

@@ -3,13 +3,7 @@
 //! Each connection is a stream of its own, which ends with it. Those clients take every text frame
 //! for RTTM, so an error is told in the close frame alone.
 
-use std::{
-    sync::{
-        Arc,
-        atomic::{AtomicU64, Ordering},
-    },
-    time::{Duration, SystemTime},
-};
+use std::{sync::Arc, time::Duration};
 
 use axum::{
     extract::{
@@ -90,8 +84,10 @@ pub(super) async fn intercept(
 async fn serve(app: &App, socket: &mut WebSocket) -> Result<(), Problem> {
     let options = Requested { encoding: Some(Encoding::F32le), ..Requested::default() };
     let streams = app.streams_when_ready().await?;
-    let request =
-        stream::Request { source: Source::Diart, ..stream::Request::new(fresh_id(), options) };
+    let request = stream::Request {
+        source: Source::Diart,
+        ..stream::Request::new(StreamId::fresh("diart"), options)
+    };
     let (sender, subscription) = streams.attach(request).await?;
     let hop = app.config.labels.latency.hop().millis();
 
@@ -109,13 +105,6 @@ async fn serve(app: &App, socket: &mut WebSocket) -> Result<(), Problem> {
     };
     let _ = sender.end().await;
     outcome
-}
-
-/// The time keeps it apart from the ids that other clients choose.
-fn fresh_id() -> StreamId {
-    static CONNECTIONS: AtomicU64 = AtomicU64::new(1);
-    let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis();
-    StreamId::like(&format!("diart-{now}-{}", CONNECTIONS.fetch_add(1, Ordering::Relaxed)))
 }
 
 fn samples(frame: Message) -> Result<Vec<u8>, Problem> {

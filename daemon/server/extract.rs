@@ -22,7 +22,7 @@ impl IntoResponse for Problem {
         let status = StatusCode::from_u16(code.status()).expect("every code has a valid status");
         let challenge =
             (code == Code::Unauthorized).then_some([(header::WWW_AUTHENTICATE, "Bearer")]);
-        (status, challenge, axum::Extension(code), Json(self)).into_response()
+        (status, challenge, axum::Extension(self.clone()), Json(self)).into_response()
     }
 }
 

@@ -9,6 +9,7 @@ mod diart;
 mod events_socket;
 mod extract;
 mod form;
+mod openai;
 mod openapi;
 mod page;
 mod recording;
@@ -50,6 +51,7 @@ fn router(app: Arc<App>) -> Router {
         .route("/v1/streams/{id}/transcript", get(words::transcript))
         .route("/v1/streams/{id}/speakers/{speaker}", patch(voices::name_speaker))
         .route("/v1/streams/{id}/speakers/{speaker}/merge", post(corrections::merge))
+        .route(openai::PATH, post(openai::transcribe))
         .route("/v1/voices", get(voices::list))
         .route("/v1/voices/{name}", get(voices::export).put(voices::put).delete(voices::delete))
         .route("/v1/status", get(status::status))
@@ -67,13 +69,14 @@ fn router(app: Arc<App>) -> Router {
         })
         .layer(middleware::from_fn_with_state(app.clone(), access::check_host_and_origin))
         .layer(middleware::from_fn_with_state(app.clone(), count_refusals))
+        .layer(middleware::from_fn(openai::reshape))
         .with_state(app)
 }
 
 async fn count_refusals(State(app): State<Arc<App>>, request: Request, next: Next) -> Response {
     let response = next.run(request).await;
-    if let Some(&code) = response.extensions().get::<Code>() {
-        app.metrics.refused(code);
+    if let Some(problem) = response.extensions().get::<Problem>() {
+        app.metrics.refused(problem.code);
     }
     response
 }

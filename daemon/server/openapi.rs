@@ -13,7 +13,9 @@ use utoipa::{
     },
 };
 
-use super::{corrections, events_socket::EventsQuery, recording, status, streams, voices, words};
+use super::{
+    corrections, events_socket::EventsQuery, openai, recording, status, streams, voices, words,
+};
 use crate::protocol::{Frame, Message, Problem, Requested, StreamId};
 
 #[derive(OpenApi)]
@@ -37,6 +39,7 @@ use crate::protocol::{Frame, Message, Problem, Requested, StreamId};
         corrections::reassign,
         words::attribute,
         words::transcript,
+        openai::transcribe,
         voices::name_speaker,
         voices::list,
         voices::export,
@@ -87,7 +90,7 @@ fn complete(mut api: openapi::OpenApi) -> openapi::OpenApi {
         let methods =
             [&mut item.get, &mut item.post, &mut item.put, &mut item.patch, &mut item.delete];
         for operation in methods.into_iter().flatten() {
-            operation.responses.responses.insert("default".into(), refusal.clone().into());
+            operation.responses.responses.entry("default".into()).or_insert(refusal.clone().into());
             operation.tags = None;
         }
     }

@@ -20,6 +20,7 @@ use crate::{
     models::Download,
     protocol::{Problem, Warning},
     stream::{self, Streams},
+    transcriber::TranscriberStatus,
 };
 
 /// The daemon at a glance.
@@ -37,6 +38,8 @@ pub(super) struct Status {
     warnings: Vec<Warning>,
     /// Null until it is ready.
     engine: Option<EngineStatus>,
+    /// Null if it has none.
+    transcriber: Option<TranscriberStatus>,
     streams: Counts,
     /// The most seconds of audio that an open stream has taken in and not yet labelled.
     lag: f64,
@@ -44,6 +47,8 @@ pub(super) struct Status {
     saving: bool,
     /// Why they are not, although they should be. The daemon keeps trying.
     saving_error: Option<String>,
+    /// Why meetings are not being written into their folder. The daemon keeps trying.
+    meetings_error: Option<String>,
 }
 
 /// What runs the networks, and how busy it is.
@@ -99,10 +104,12 @@ impl Status {
             version: env!("CARGO_PKG_VERSION"),
             uptime: app.started.elapsed().as_secs_f64(),
             ready: streams.is_ok(),
+            meetings_error: streams.iter().find_map(|streams| streams.filing_error()),
             download: app.download.now(),
             warnings: streams.iter().filter_map(|it| it.engine().device().rough.clone()).collect(),
             engine: streams.as_ref().ok().map(|streams| EngineStatus::of(app, streams.engine())),
             reason: streams.err().map(|problem| problem.message),
+            transcriber: app.transcriber.as_ref().map(|transcriber| transcriber.status()),
             streams: counts,
             lag,
             saving: saving == Ok(true),

@@ -12,20 +12,35 @@ const PACE: f64 = 1.02;
 /// Audio that a stream may still send at live priority. It grows with the wall clock.
 pub(super) struct Allowance {
     seconds: f64,
+    most: f64,
     as_of: Instant,
 }
 
 impl Allowance {
     /// One second to begin with, so that opening streams over and over earns little.
     pub fn new(now: Instant) -> Self {
-        Self { seconds: 1.0, as_of: now }
+        Self::between(1.0, BURST, now)
+    }
+
+    /// Begins with so many seconds, and saves up to `most`.
+    pub fn between(seconds: f64, most: f64, now: Instant) -> Self {
+        Self { seconds, most, as_of: now }
     }
 
     /// How many hops are live now.
     pub fn hops(&mut self, hop: Samples, now: Instant) -> usize {
-        self.seconds = BURST.min(self.seconds + (now - self.as_of).as_secs_f64() * PACE);
+        (self.left(now) / hop.seconds()) as usize
+    }
+
+    /// Whether more audio has come than a live sender could have.
+    pub fn is_spent(&mut self, now: Instant) -> bool {
+        self.left(now) < 0.0
+    }
+
+    fn left(&mut self, now: Instant) -> f64 {
+        self.seconds = self.most.min(self.seconds + (now - self.as_of).as_secs_f64() * PACE);
         self.as_of = now;
-        (self.seconds / hop.seconds()) as usize
+        self.seconds
     }
 
     pub fn spend(&mut self, audio: Samples) {

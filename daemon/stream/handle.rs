@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
-use tokio::sync::{Notify, mpsc};
+use tokio::sync::{Notify, mpsc, watch};
 
 use super::{
-    Subscription, lateness::Lateness, ledger::Ledger, subscription::Signals, task::Command,
+    Subscription, Transcribed, lateness::Lateness, ledger::Ledger, subscription::Signals,
+    task::Command,
 };
 use crate::{
     audio::capture,
@@ -27,6 +28,15 @@ pub enum Source {
     Diart,
     /// A whole recording. It always waits behind live audio, and a restart keeps it only if it had ended.
     Upload,
+    /// A recording that came by OpenAI's route. It goes with its reply, and is never saved.
+    Openai,
+}
+
+impl Source {
+    /// Whether all its audio is at hand, and can wait.
+    pub fn is_recording(self) -> bool {
+        matches!(self, Self::Upload | Self::Openai)
+    }
 }
 
 /// One stream, open or ended.
@@ -42,6 +52,7 @@ pub struct Stream {
     /// Closed once the task has finished.
     pub(super) commands: mpsc::Sender<Command>,
     pub(super) advanced: Notify,
+    pub(super) transcribed: watch::Sender<Transcribed>,
 }
 
 impl Stream {
@@ -63,6 +74,7 @@ impl Stream {
                 lateness,
                 commands,
                 advanced,
+                transcribed: watch::Sender::default(),
             }),
             received,
         )
@@ -84,6 +96,15 @@ impl Stream {
         let signals = Arc::new(Signals::default());
         let key = self.ledger.lock().subscribe(signals.clone());
         Subscription { stream: self.clone(), key, signals, told: Mutex::default() }
+    }
+
+    pub fn labelled(&self) -> Millis {
+        self.ledger.lock().labelled
+    }
+
+    /// How its transcription stands, now and later.
+    pub fn transcribed(&self) -> watch::Receiver<Transcribed> {
+        self.transcribed.subscribe()
     }
 
     /// Returns when the labels have reached `time`, or will go no further.

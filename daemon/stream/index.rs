@@ -66,7 +66,8 @@ impl Index {
         if let Some(ended) = self.get(stream.id()).cloned() {
             self.forget(&ended);
         }
-        if let Some(saver) = self.saver.as_ref().filter(|_| stream.source() != Source::Diart) {
+        let is_saved = !matches!(stream.source(), Source::Diart | Source::Openai);
+        if let Some(saver) = self.saver.as_ref().filter(|_| is_saved) {
             stream.ledger.lock().unsaved.get_or_insert_with(Unsaved::everything);
             saver.keep(stream);
         }

@@ -1,11 +1,15 @@
-//! Takes a stream's due hops through the engine and the tracker, and into its ledger.
+//! Takes a stream's due hops through the engine and the tracker, and into its ledger. Its
+//! transcription, if it has one, is shown the same hops and each step of the labels.
 
 use std::{future::pending, mem, sync::Arc, time::Instant};
 
 use futures_util::future::{TryJoinAll, try_join_all};
 use tokio::sync::oneshot;
 
-use super::{Source, Stream, Streams, allowance::Allowance, corrections::teach};
+use super::{
+    Recogniser, Stream, Streams, allowance::Allowance, corrections::teach,
+    transcription::Transcription,
+};
 use crate::{
     diarize::{
         Change, Checkpoint, Constraint, LEAD_IN, Millis, Observation, Samples, Settings, Tracker,
@@ -44,6 +48,8 @@ pub(super) struct Labeller {
     /// Its sender came back to a full engine. Until all streams fit, it waits behind the live ones.
     pub surplus: bool,
     job: Option<Job>,
+    pub recogniser: Option<Arc<dyn Recogniser>>,
+    pub transcription: Option<Transcription>,
 }
 
 impl Labeller {
@@ -68,6 +74,8 @@ impl Labeller {
         let len = streams.engine.device().description().embedding_len;
         let allowance = Allowance::new(Instant::now());
         Self {
+            recogniser: streams.recogniser.clone(),
+            transcription: None,
             streams,
             stream,
             rings,
@@ -90,12 +98,14 @@ impl Labeller {
     pub fn rewind(&mut self, time: Samples) -> Samples {
         self.tracked_to = self.known - self.hop * ((self.known - time).0 / self.hop.0);
         self.tracker.rewind(self.tracked_to);
+        self.transcription.iter_mut().for_each(|it| it.hear_from(self.tracked_to));
         self.tracked_to
     }
 
     /// The part of a lead-in before `time` will not come.
     pub fn lose_lead_in(&mut self, time: Samples) {
         self.tracker.never_hear_before(time);
+        self.transcription.iter_mut().for_each(|it| it.hear_from(time));
     }
 
     /// Whether audio up to `time` has anything that the tracker did not know before a restart.
@@ -109,8 +119,9 @@ impl Labeller {
     }
 
     /// Whether to take more input: enough to have the next job full, and no more.
-    pub fn has_room(&self, windower: &Windower) -> bool {
-        windower.waiting() < self.streams.engine.max_hops(self.hop).max(4)
+    pub fn has_room(&mut self, windower: &Windower) -> bool {
+        self.transcription.as_mut().is_none_or(Transcription::has_room)
+            && windower.waiting() < self.streams.engine.max_hops(self.hop).max(4)
     }
 
     /// Hands the engine what is due, unless it has a job of this stream already.
@@ -120,7 +131,7 @@ impl Labeller {
             self.surplus = self.surplus && engine.demand() > engine.usable();
             let (submitted, most) = (Instant::now(), engine.max_hops(self.hop));
             let (priority, most) = match self.allowance.hops(self.hop, submitted) {
-                live @ 1.. if !self.surplus && self.stream.source() != Source::Upload => {
+                live @ 1.. if !self.surplus && !self.stream.source().is_recording() => {
                     (Priority::Live, live.min(most))
                 }
                 _ => (Priority::Backlog, most),
@@ -137,6 +148,7 @@ impl Labeller {
                 Some(Due::Flush(end)) => {
                     self.tracked_to = end;
                     self.track(|tracker| tracker.flush(end));
+                    self.transcription.iter_mut().for_each(|it| it.flush(end));
                 }
                 None => break,
             }
@@ -144,6 +156,7 @@ impl Labeller {
     }
 
     fn begin_job(&mut self, mut hops: Vec<Hop>, priority: Priority, submitted: Instant) {
+        self.transcription.iter_mut().for_each(|it| it.hear(&hops));
         let (mut channels, mut answers) = (Vec::new(), Vec::new());
         while let Some(&Hop { channel, .. }) = hops.first() {
             let own = Vec::from_iter(hops.extract_if(.., |hop| hop.channel == channel));
@@ -206,6 +219,7 @@ impl Labeller {
     /// Closes the labels at `end`, once nothing is due.
     pub fn finish(&mut self, end: Samples) {
         self.track(|tracker| tracker.finish(end));
+        self.transcription.iter_mut().for_each(|it| it.finish(end));
     }
 
     /// Closes the labels after the job in hand, whatever else is due.
@@ -236,7 +250,7 @@ impl Labeller {
         changes.extend(names.into_iter().flat_map(|name| self.tracker.constrain(name)));
         changes.extend(step(&mut self.tracker));
         let learnt = self.tracker.take_learnt(afresh);
-        let recogniser = self.streams.recogniser.as_deref();
+        let recogniser = self.recogniser.as_deref();
         let voices = recogniser.map(|recogniser| self.stream.look_up(recogniser, &learnt.speakers));
 
         let mut ledger = self.stream.ledger.lock();
@@ -249,5 +263,6 @@ impl Labeller {
         drop(ledger);
         drop(naming);
         self.stream.advanced.notify_waiters();
+        self.transcription.iter_mut().for_each(|it| it.advance(self.tracked_to));
     }
 }

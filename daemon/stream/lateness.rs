@@ -32,10 +32,11 @@ impl Lateness {
 impl Stream {
     /// Call it for each second that the daemon runs.
     pub(super) fn check_lateness(&self) {
+        let is_held = self.transcribed.borrow().holds_input;
         let (labelled, has_backlog) = {
             let ledger = self.ledger.lock();
             let waiting = ledger.lag() - ledger.options.latency.samples().seconds();
-            (ledger.labelled, ledger.state == State::Live && waiting > BACKLOG)
+            (ledger.labelled, ledger.state == State::Live && waiting > BACKLOG && !is_held)
         };
         let mut lateness = self.lateness.lock();
         let (before, lost) = (lateness.lost, lateness.tick(labelled, has_backlog));

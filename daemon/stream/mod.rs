@@ -5,6 +5,7 @@
 //! `ledger`. HTTP queries read the ledger, and each [`Subscription`] has a queue in it. Clients
 //! change it by `naming` and `corrections`, and may add a `transcript`. What is `saved` of the ledger
 //! outlives the process, and `meetings` that are over become files.
+//! A stream's `transcription` has its speech turned into words.
 
 mod allowance;
 mod corrections;
@@ -24,6 +25,7 @@ mod sender;
 mod subscription;
 mod task;
 mod transcript;
+mod transcription;
 
 pub use self::{
     corrections::Moved,
@@ -34,5 +36,6 @@ pub use self::{
     saved::seconds_since_1970,
     sender::{Gone, Sender},
     subscription::{Delivery, Subscription},
+    transcription::Transcribed,
 };
 pub use crate::protocol::Turns;

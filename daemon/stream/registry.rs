@@ -1,6 +1,9 @@
 //! All streams: how they begin, are found, and stop.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
 
 use anyhow::ensure;
 use parking_lot::Mutex;
@@ -25,6 +28,7 @@ use crate::{
     engine::{Engine, Ring},
     metrics::Metrics,
     protocol::{Code, EndReason, Options, Problem, Requested, StreamId, Warning},
+    transcriber::{Fields, Transcriber},
 };
 
 /// How long a change waits to be on disk before the reply says that it is not.
@@ -36,19 +40,24 @@ const ENDINGS_AT_ONCE: usize = 32;
 const SWEEP_EVERY: Duration = Duration::from_secs(1);
 
 /// What a sender asks for.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Request {
     pub id: StreamId,
     pub options: Requested,
     pub source: Source,
     /// Silence after which a speaker is forgotten.
     pub forget_after: Option<Samples>,
+    /// What to tell the transcriber, such as a language.
+    pub hints: Fields,
+    /// In the place of the remembered voices.
+    pub recogniser: Option<Arc<dyn Recogniser>>,
 }
 
 impl Request {
     /// A client's request.
     pub fn new(id: StreamId, options: Requested) -> Self {
-        Self { id, options, source: Source::Socket, forget_after: None }
+        let (hints, recogniser) = (Fields::new(), None);
+        Self { id, options, source: Source::Socket, forget_after: None, hints, recogniser }
     }
 }
 
@@ -58,6 +67,7 @@ pub struct Streams {
     pub(super) limits: Limits,
     pub(super) metrics: Arc<Metrics>,
     pub(super) recogniser: Option<Arc<dyn Recogniser>>,
+    transcriber: OnceLock<Option<Arc<Transcriber>>>,
     /// Set when the daemon stops: what sockets are closed with.
     pub(super) halt: SetOnce<Problem>,
     pub(super) clock: Clock,
@@ -83,6 +93,7 @@ impl Streams {
             limits,
             metrics,
             recogniser,
+            transcriber: OnceLock::new(),
             halt,
             clock,
             labels,
@@ -94,6 +105,18 @@ impl Streams {
 
     pub fn engine(&self) -> &Engine {
         &self.engine
+    }
+
+    /// Call it once, before any stream begins or is restored.
+    pub fn transcribe_with(&self, transcriber: Option<Arc<Transcriber>>) {
+        let _ = self.transcriber.set(transcriber);
+    }
+
+    /// The error is for a client that asks for one.
+    pub fn transcriber(&self) -> Result<Arc<Transcriber>, Problem> {
+        self.transcriber.get().cloned().flatten().ok_or_else(|| {
+            Problem::bad_request("the daemon has no transcriber: start it with --transcriber URL")
+        })
     }
 
     /// By id.
@@ -142,7 +165,11 @@ impl Streams {
             let (reply, answer) = oneshot::channel();
             let _ = open
                 .commands
-                .send(Command::Attach { request: request.clone(), options: options.clone(), reply })
+                .send(Command::Attach {
+                    request: request.clone().into(),
+                    options: options.clone(),
+                    reply,
+                })
                 .await;
             // No answer means that the stream ended meanwhile.
             if let Ok(answer) = answer.await {
@@ -267,7 +294,7 @@ impl Streams {
         index.add(&stream);
         let Some(rings) = rings else { return index.retire(&stream, self.clock.now()) };
         let mut task = Task::new(self.clone(), stream, rings, settings);
-        task.restored = true;
+        task.restore();
         self.tasks.spawn(task.supervise(commands));
     }
 
@@ -275,7 +302,8 @@ impl Streams {
     /// and an upload takes only the time that is left over.
     pub(super) fn is_too_busy_for(&self, source: Source, options: &Options) -> bool {
         self.limits.refuse_when_busy
-            && !matches!(source, Source::Capture | Source::Upload)
+            && source != Source::Capture
+            && !source.is_recording()
             && !self.engine.has_time_for(options.window_spacing())
     }
 
@@ -312,6 +340,9 @@ impl Streams {
         options: Options,
     ) -> Result<(Sender, Subscription), Problem> {
         let settings = self.settings(&options, request.forget_after);
+        if options.transcribe {
+            self.transcriber()?;
+        }
         let full = |cause: String| Problem::new(Code::Full, format!("{cause}; try again later"));
         if self.is_too_busy_for(request.source, &options) {
             return Err(full(
@@ -337,6 +368,7 @@ impl Streams {
         let (stream, commands) = Stream::new(request.id, request.source, ledger);
         index.add(&stream);
         let mut task = Task::new(self.clone(), stream, rings, settings);
+        task.begin(request.hints, request.recogniser);
         let attached = task.connect(&request.options);
         self.tasks.spawn(task.supervise(commands));
         Ok(attached)

@@ -55,7 +55,35 @@ pub fn decode(file: Vec<u8>) -> Result<Windower, Problem> {
 }
 
 /// The embedding of the one person who speaks in a decoded recording. Live streams go first.
-pub async fn voice_in(mut recording: Windower, engine: &Engine) -> Result<Vec<f32>, Problem> {
+pub async fn voice_in(recording: Windower, engine: &Engine) -> Result<Vec<f32>, Problem> {
+    let (talk, voice) = listen(recording, engine).await?;
+    let (&speech, others) = talk.split_first().ok_or_else(|| too_little(Millis(0)))?;
+    let others = Millis(others.iter().map(|time| time.0).sum());
+    if others >= OTHERS_COUNT_FROM.max(Millis(speech.0 / 20)) {
+        let message = format!(
+            "{} people speak in the recording, one for {:.1} s and the rest for {:.1} s: \
+             send a part with one person alone",
+            talk.len(),
+            speech.seconds(),
+            others.seconds()
+        );
+        return Err(Problem::new(Code::SeveralSpeakers, message));
+    }
+    check_enough_speech(speech)?;
+    voice.ok_or_else(|| too_little(Millis(0)))
+}
+
+/// That of whoever speaks most, however little: good enough for one recording, and not to be stored.
+pub async fn main_voice_in(recording: Windower, engine: &Engine) -> Result<Vec<f32>, Problem> {
+    let message = "it has too little speech: give 2 to 10 s of one person";
+    listen(recording, engine).await?.1.ok_or_else(|| Problem::new(Code::TooLittleSpeech, message))
+}
+
+/// How long each speaker talks, the longest first, and that one's embedding.
+async fn listen(
+    mut recording: Windower,
+    engine: &Engine,
+) -> Result<(Vec<Millis>, Option<Vec<f32>>), Problem> {
     let ring = engine.ring().ok_or_else(|| {
         let message = "enrolling takes a stream's place, and none is free (limits.streams)";
         Problem::new(Code::Full, format!("{message}; try again later"))
@@ -83,20 +111,8 @@ pub async fn voice_in(mut recording: Windower, engine: &Engine) -> Result<Vec<f3
 
     let mut talk = Vec::from_iter(timeline.talk_time(tracker.labelled()));
     talk.sort_by_key(|&(_, time)| std::cmp::Reverse(time));
-    let &(main, speech) = talk.first().ok_or_else(|| too_little(Millis(0)))?;
-    let others = Millis(talk[1..].iter().map(|(_, time)| time.0).sum());
-    if others >= OTHERS_COUNT_FROM.max(Millis(speech.0 / 20)) {
-        let message = format!(
-            "{} people speak in the recording, one for {:.1} s and the rest for {:.1} s: \
-             send a part with one person alone",
-            talk.len(),
-            speech.seconds(),
-            others.seconds()
-        );
-        return Err(Problem::new(Code::SeveralSpeakers, message));
-    }
-    check_enough_speech(speech)?;
+    let main = talk.first().map(|&(speaker, _)| speaker);
     let learnt = tracker.take_learnt(false).speakers.into_iter();
-    let speaker = learnt.filter(|&(id, _)| id == main).find_map(|(_, speaker)| speaker);
-    speaker.map(|speaker| speaker.centroid).ok_or_else(|| too_little(Millis(0)))
+    let speaker = learnt.filter(|&(id, _)| Some(id) == main).find_map(|(_, speaker)| speaker);
+    Ok((talk.into_iter().map(|(_, time)| time).collect(), speaker.map(|it| it.centroid)))
 }

@@ -16,7 +16,7 @@ use tracing::warn;
 
 use self::store::{Stamp, Store};
 pub use self::{
-    enrol::{check_enough_speech, decode, voice_in},
+    enrol::{check_enough_speech, decode, main_voice_in, voice_in},
     gallery::Gallery,
     voice::{Entry, Voice},
 };
@@ -38,7 +38,7 @@ pub struct Voices {
     /// The one that is hoped for, until the engine has started.
     embedder: RwLock<Embedder>,
     limit: usize,
-    gallery: RwLock<Gallery>,
+    gallery: Arc<RwLock<Gallery>>,
     /// Held while the gallery is brought in line with the file.
     mirror: Mutex<Mirror>,
 }
@@ -58,7 +58,7 @@ impl Voices {
             store: config.state.resolve().map(|directory| Store::new(&directory)).map_err(failed),
             embedder: RwLock::new(config.engine.embedder.preferred()),
             limit: config.limits.voices.get(),
-            gallery: RwLock::default(),
+            gallery: Arc::default(),
             mirror: Mutex::default(),
         }
     }
@@ -137,7 +137,7 @@ impl Voices {
         *self.embedder.write() = device.embedder;
         self.embedder().ok()?;
         self.refresh();
-        Some(Arc::new(Recognition { voices: self.clone(), enough: device.parameters().remembered }))
+        Some(Recognition::of(self.gallery.clone(), device))
     }
 
     fn store(&self) -> Result<&Store, Problem> {
@@ -145,18 +145,29 @@ impl Voices {
     }
 }
 
+/// What a stream asks for names that is to know these voices, and not the remembered ones.
+pub fn recogniser_of(gallery: Gallery, device: &Device) -> Arc<dyn Recogniser> {
+    Recognition::of(Arc::new(RwLock::new(gallery)), device)
+}
+
 struct Recognition {
-    voices: Arc<Voices>,
+    gallery: Arc<RwLock<Gallery>>,
     enough: f32,
+}
+
+impl Recognition {
+    fn of(gallery: Arc<RwLock<Gallery>>, device: &Device) -> Arc<Self> {
+        Arc::new(Self { gallery, enough: device.parameters().remembered })
+    }
 }
 
 impl Recogniser for Recognition {
     fn recognise(&self, speaker: &Speaker, held: Option<&Name>) -> Option<Name> {
-        self.voices.gallery.read().recognise(speaker, held, self.enough).cloned()
+        self.gallery.read().recognise(speaker, held, self.enough).cloned()
     }
 
     fn cosine(&self, speaker: &Speaker, voice: &Name) -> Option<f32> {
-        self.voices.gallery.read().cosine(speaker, voice)
+        self.gallery.read().cosine(speaker, voice)
     }
 }
 

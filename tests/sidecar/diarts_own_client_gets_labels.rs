@@ -4,12 +4,13 @@ use tokio_tungstenite::tungstenite::Message;
 use super::*;
 
 #[test]
-fn diart_0_9s_client_unchanged() {
+fn diart_0_9s_client() {
     let daemon = Daemon::with("", |serve| serve.arg("--diart"));
     let (host, port) = daemon.address.split_once(':').unwrap();
     let rttm = NamedTempFile::new().unwrap();
     let mut client = python();
-    client.args(["-m", "diart.console.client", "--host", host, "--port", port]).arg(call_path());
+    client.arg(checkout("tests/sidecar/diarts_client.py"));
+    client.args(["--host", host, "--port", port]).arg(call_path());
     // It never exits by itself.
     let mut client = Running::start(client.arg("--output-file").arg(rttm.path()));
     let turns = || parse_rttm(&fs::read_to_string(&rttm).unwrap());

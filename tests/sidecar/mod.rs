@@ -5,7 +5,6 @@ mod a_deleted_voice_is_gone;
 mod a_name_reaches_every_subscriber;
 mod a_remembered_voice_is_named_in_a_later_stream;
 mod a_voice_is_enrolled_and_exported;
-mod captions_come_from_a_file_and_a_microphone;
 mod diarts_own_client_gets_labels;
 mod kept_words_follow_corrections_into_the_folder;
 mod odd_names_stay_text;
@@ -58,12 +57,12 @@ pub fn made_up_voice(seed: usize) -> Value {
 }
 
 /// Python with the tests' packages and the client, in `examples/`.
-fn python() -> Command {
+pub fn python() -> Command {
     let mut python = Command::new(fetched("venv/bin/python"));
     python.current_dir(checkout("examples")).env_remove("DIARIZED_TOKEN");
     python.env("PYTHONPATH", checkout("clients/python/src"));
-    // Compiling Transformers afresh each time would triple its start.
+    // Compiling OpenAI's package afresh each time would triple its start.
     python.env_remove("PYTHONDONTWRITEBYTECODE");
-    python.env("OMP_NUM_THREADS", "1").env("PYTHONUNBUFFERED", "1").env("no_proxy", "127.0.0.1");
+    python.env("PYTHONUNBUFFERED", "1").env("no_proxy", "127.0.0.1");
     python
 }

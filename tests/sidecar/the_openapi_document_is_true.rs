@@ -1,8 +1,10 @@
 use super::*;
+use crate::transcriber::stand_in::{Answer, StandIn};
 
 #[test]
 fn it_is_valid_and_a_real_reply_of_every_operation_and_real_events_fit_it() {
-    let daemon = Daemon::start();
+    let transcriber = StandIn::start(Answer::Words);
+    let daemon = Daemon::with("", |serve| serve.args(["--transcriber", &transcriber.url]));
     let mut sender = daemon.socket("s/audio?encoding=f32le&transcript=true");
     sender.send(&f32le(&[vec![f32::NAN; 10], call(11.0..18.0)].concat()));
     sender.until_labelled(6.0);
@@ -45,9 +47,13 @@ fn it_is_valid_and_a_real_reply_of_every_operation_and_real_events_fit_it() {
     ask("DELETE", "/v1/streams/{id}", "", "");
     ask("DELETE", "/v1/voices/{name}", "", "");
     let (route, silence) = ("/v1/streams/{id}/audio", call_as(0.0..1.0, "-af volume=0 -f wav"));
-    for method in ["PUT", "POST"] {
+    let head = b"--part\r\nContent-Disposition: form-data; name=\"file\"\r\n\r\n";
+    let (form, openai) = ([head, &*silence, b"\r\n--part--"].concat(), "/v1/audio/transcriptions");
+    let requests = [("PUT", route, &form), ("POST", route, &form), ("POST", openai, &form)];
+    for (method, route, body) in requests.into_iter().chain([("POST", openai, &silence)]) {
+        let kind = [("content-type", "multipart/form-data; boundary=part")];
         let Reply { status, text, .. } =
-            daemon.request(method, "/v1/streams/s/audio", &[], &silence);
+            daemon.request(method, &route.replace("{id}", "s"), &kind, body);
         replies.push(json!({
             "method": method, "route": route, "sent": "",
             "status": status, "type": "application/json", "text": text,

@@ -1,6 +1,7 @@
 use std::collections::BTreeMap;
 
 use super::*;
+use crate::transcriber::whisper::Whisper;
 
 /// The publishers' transcript, each utterance's words spread evenly over it, with who said them.
 fn transcript() -> Value {
@@ -72,16 +73,20 @@ fn with_the_calls_own_transcript_over_http_and_on_the_command_line() {
 }
 
 #[test]
-fn with_whisper_tinys_own_words_and_times() {
-    let script = "import captions, json, sys, wave\n\
-        samples = wave.open(sys.argv[1]).readframes(480_000)\n\
-        print(json.dumps(captions.Whisper('openai/whisper-tiny', 'en').transcribe(samples)))";
-    let heard = succeeds(python().args(["-c", script]).arg(call_path()));
+fn with_whisper_cpps_own_words_and_times() {
+    let Some(whisper) = Whisper::start() else { return };
+    let mut curl = Command::new("curl");
+    curl.args(["--silent", "--fail", "--noproxy", "*", "-F", "response_format=verbose_json", "-F"]);
+    curl.arg(format!("file=@\"{}\"", call_path().display()));
+    let heard = succeeds(curl.arg(format!("{}/audio/transcriptions", whisper.url)));
     let daemon = Daemon::start();
     daemon.label("call/audio", &s16le(&call(0.0..30.0)));
-    let reply = daemon.send_json("POST", "/v1/streams/call/words", heard).json();
-    let pairs = reply["words"].as_array().unwrap().iter().filter_map(|word| {
-        Some((sole_speaker(&word["timestamp"][0], &word["timestamp"][1])?, &word["speaker"]))
-    });
-    check("whisper-tiny", pairs.collect());
+    daemon.send_json("POST", "/v1/streams/call/words?keep=true", heard).json();
+    // Its tokens are whole words there.
+    let reply = daemon.get("/v1/streams/call/transcript").json();
+    let pairs =
+        reply["words"].as_array().unwrap().iter().filter_map(|word| {
+            Some((sole_speaker(&word["start"], &word["end"])?, &word["speaker"]))
+        });
+    check("whisper.cpp", pairs.collect());
 }

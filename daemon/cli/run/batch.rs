@@ -85,6 +85,7 @@ impl Batch {
             let id = StreamId::like(&index.to_string());
             let result =
                 self.runner.label(id, playback, |at| show(at.0 as f64 / 1e3 / seconds)).await;
+            let result = result.and_then(|result| result.check_whole().map(|()| result));
             let result = result.with_context(|| format!("cannot label {:?}", job.recording))?;
             block_in_place(|| write(&job.result, &self.output.of(&name, &result)?))
                 .with_context(|| format!("cannot write {:?}", job.result))

@@ -1,4 +1,4 @@
-//! `diarized run`: labels recordings without a daemon.
+//! `diarized run`: labels or transcribes recordings without a daemon.
 
 mod batch;
 mod output;
@@ -10,13 +10,13 @@ use std::{
     path::PathBuf,
 };
 
-use anyhow::bail;
+use anyhow::{bail, ensure};
 
 use self::{
     output::OutputArgs,
     runner::{Asked, Labels, Runner},
 };
-use super::args::{KnownArgs, LabelArgs, prefer};
+use super::args::{KnownArgs, LabelArgs, TranscriberArgs, prefer};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -39,14 +39,22 @@ pub struct Args {
     known: KnownArgs,
     #[command(flatten)]
     settings: LabelArgs,
+    #[command(flatten, next_help_heading = "Transcriber")]
+    transcriber: TranscriberArgs,
 }
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
-    let output = args.output.output()?;
-    let asked =
-        Asked { options: args.known.requested(&args.settings.stream)?, labels: args.labels };
+    let mut options = args.known.requested(&args.settings.stream)?;
     let mut config = args.settings.config()?;
     prefer(&mut config.state.directory, args.state_dir);
+    args.transcriber.apply(&mut config.transcriber);
+    let output = args.output.output(config.transcriber.url.is_some())?;
+    options.transcribe = output.needs_transcriber();
+    ensure!(
+        !options.transcribe || args.labels == Labels::Final,
+        "a transcript has the final labels: leave out --labels live, or the transcriber"
+    );
+    let asked = Asked { options, labels: args.labels };
     let file = match (&args.files[..], args.output_dir) {
         (files, Some(folder)) => {
             return batch::run(
@@ -69,5 +77,6 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let labelling = runner.label(id.clone(), playback, |at| bar.set_position(at.0 / 1_000));
     let result = runner.watch(labelling).await?;
     drop(bar);
-    Ok(stdout().write_all(output.of(&id, &result)?.as_bytes())?)
+    stdout().write_all(output.of(&id, &result)?.as_bytes())?;
+    result.check_whole()
 }

@@ -4,6 +4,7 @@ use std::{collections::BTreeSet, path::PathBuf};
 
 use anyhow::{Context, bail, ensure};
 
+use super::runner::Labelled;
 use crate::{
     cli::playback::clock,
     diarize::Millis,
@@ -20,7 +21,7 @@ pub struct OutputArgs {
     /// Add this to the words' times
     #[arg(long, value_name = "SECONDS", requires = "words", allow_negative_numbers = true)]
     offset: Option<Offset>,
-    /// How to print the result. rttm is for turns; vtt and srt are for --words
+    /// How to print the result. rttm is for turns; vtt and srt are for --words or a transcriber
     #[arg(long, value_enum, default_value_t)]
     format: Format,
     /// In RTTM, put the speakers' names in the place of their ids
@@ -42,25 +43,36 @@ enum Format {
 pub enum Output {
     Text,
     Json,
-    Rttm { names: bool },
+    Rttm {
+        names: bool,
+    },
     Words(Transcript, words::Format),
+    /// The transcriber's.
+    Transcript(words::Format),
 }
 
 impl OutputArgs {
     /// Reads the words now, so that a mistake in them does not show only after the labelling.
-    pub fn output(&self) -> anyhow::Result<Output> {
+    pub fn output(&self, has_transcriber: bool) -> anyhow::Result<Output> {
         let is_rttm = matches!(self.format, Format::Rttm);
         ensure!(is_rttm || !self.rttm_names, "--rttm-names needs --format rttm");
-        let (path, format) = match (&self.words, self.format) {
-            (None, Format::Text) => return Ok(Output::Text),
-            (None, Format::Json) => return Ok(Output::Json),
-            (None, Format::Rttm) => return Ok(Output::Rttm { names: self.rttm_names }),
-            (None, Format::Vtt | Format::Srt) => bail!("subtitles need words: add --words FILE"),
-            (Some(_), Format::Rttm) => bail!("RTTM holds no words: choose text, json, vtt or srt"),
-            (Some(path), Format::Text) => (path, words::Format::Text),
-            (Some(path), Format::Json) => (path, words::Format::Json),
-            (Some(path), Format::Vtt) => (path, words::Format::Vtt),
-            (Some(path), Format::Srt) => (path, words::Format::Srt),
+        let format = match self.format {
+            Format::Text => words::Format::Text,
+            Format::Json => words::Format::Json,
+            Format::Vtt => words::Format::Vtt,
+            Format::Srt => words::Format::Srt,
+            Format::Rttm => {
+                ensure!(self.words.is_none(), "RTTM holds no words: choose text, json, vtt or srt");
+                return Ok(Output::Rttm { names: self.rttm_names });
+            }
+        };
+        let Some(path) = &self.words else {
+            return Ok(match format {
+                _ if has_transcriber => Output::Transcript(format),
+                words::Format::Text => Output::Text,
+                words::Format::Json => Output::Json,
+                _ => bail!("subtitles need words: add --words FILE or --transcriber URL"),
+            });
         };
         let body =
             std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
@@ -71,21 +83,29 @@ impl OutputArgs {
 }
 
 impl Output {
+    pub fn needs_transcriber(&self) -> bool {
+        matches!(self, Self::Transcript(_))
+    }
+
     /// Of the file that holds it.
     pub fn extension(&self) -> &'static str {
         match self {
-            Self::Text | Self::Words(..) => "txt",
-            Self::Json => "json",
+            Self::Text | Self::Words(..) | Self::Transcript(words::Format::Text) => "txt",
+            Self::Json | Self::Transcript(words::Format::Json) => "json",
+            Self::Transcript(words::Format::Vtt) => "vtt",
+            Self::Transcript(words::Format::Srt) => "srt",
             Self::Rttm { .. } => "rttm",
         }
     }
 
-    pub fn of(&self, id: &StreamId, result: &Turns) -> anyhow::Result<String> {
+    pub fn of(&self, id: &StreamId, labelled: &Labelled) -> anyhow::Result<String> {
+        let result = &labelled.turns;
         Ok(match self {
             Self::Text => text(result),
             Self::Json => serde_json::to_string(result)? + "\n",
             Self::Rttm { names: true } => rttm_named(id, &result.turns, &result.names),
             Self::Rttm { names: false } => rttm(id, &result.turns),
+            Self::Transcript(format) => labelled.transcript.write(*format)?,
             Self::Words(transcript, format) => {
                 let last = transcript.span().1;
                 if last > result.labelled + Millis(1_000) {

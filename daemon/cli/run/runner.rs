@@ -9,8 +9,10 @@ use crate::{
     engine::{Device, Engine},
     metrics::Metrics,
     protocol::{Event, Problem, Requested, StreamId},
-    stream::{Request, Streams, Subscription, Turns},
+    stream::{Request, Source, Streams, Subscription, Turns},
+    transcriber::Transcriber,
     voices::Voices,
+    words::Excerpt,
 };
 
 #[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
@@ -34,6 +36,21 @@ impl Asked {
     }
 }
 
+/// What came of a recording.
+pub struct Labelled {
+    pub turns: Turns,
+    pub transcript: Excerpt,
+    /// What the transcript lacks, and why.
+    loss: Option<String>,
+}
+
+impl Labelled {
+    /// Fails if the transcript has a gap.
+    pub fn check_whole(&self) -> anyhow::Result<()> {
+        self.loss.clone().map_or(Ok(()), |loss| Err(anyhow::Error::msg(loss)))
+    }
+}
+
 pub struct Runner {
     pub asked: Asked,
     streams: Arc<Streams>,
@@ -43,13 +60,13 @@ impl Runner {
     /// With room for this many channels at once.
     pub fn start(config: Config, asked: Asked, channels: usize) -> anyhow::Result<Self> {
         let metrics = Arc::new(Metrics::default());
+        let transcriber = Transcriber::of(&config, &metrics)?;
         let engine = Engine::start(Device::open(&config.engine, channels)?, metrics.clone())?;
         let recogniser = Arc::new(Voices::new(&config)).recogniser(engine.device());
         let limits = Limits::in_process(StreamLimit::new(channels));
-        Ok(Self {
-            asked,
-            streams: Streams::new(engine, config.labels, limits, metrics, recogniser),
-        })
+        let streams = Streams::new(engine, config.labels, limits, metrics, recogniser);
+        streams.transcribe_with(transcriber);
+        Ok(Self { asked, streams })
     }
 
     pub fn device(&self) -> &Device {
@@ -73,9 +90,10 @@ impl Runner {
         id: StreamId,
         mut playback: Playback,
         progress: impl FnMut(Millis),
-    ) -> anyhow::Result<Turns> {
+    ) -> anyhow::Result<Labelled> {
         let options = Requested { channels: Some(playback.channels), ..self.asked.options.clone() };
-        let (sender, subscription) = self.streams.attach(Request::new(id, options)).await?;
+        let request = Request { source: Source::Upload, ..Request::new(id, options) };
+        let (sender, subscription) = self.streams.attach(request).await?;
         let feed = async {
             // If the stream takes no more, its subscription says why.
             while let Some(samples) = playback.next().await?
@@ -85,11 +103,16 @@ impl Runner {
             anyhow::Ok(())
         };
         let done = tokio::try_join!(feed, live_turns(&subscription, progress));
-        let mut result = subscription.stream().turns(Millis(0), Millis::MAX);
-        self.streams.delete(subscription.stream()).await;
+        let stream = subscription.stream();
+        let mut result = Labelled {
+            turns: stream.turns(Millis(0), Millis::MAX),
+            transcript: stream.transcript(Millis(0), Millis::MAX),
+            loss: stream.transcribed().borrow().loss.clone(),
+        };
+        self.streams.delete(stream).await;
         let ((), live) = done?;
         if self.asked.labels == Labels::Live {
-            result.turns = live;
+            result.turns.turns = live;
         }
         Ok(result)
     }

@@ -43,6 +43,9 @@ pub struct Args {
     /// Send as fast as the daemon takes it, not in real time
     #[arg(long)]
     fast: bool,
+    /// Have the daemon's transcriber hear it, and show the lines in the place of the labels
+    #[arg(long)]
+    transcribe: bool,
     /// How to print the events
     #[arg(long, value_enum, default_value_t)]
     format: Format,
@@ -89,10 +92,12 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         options: Requested {
             encoding: Some(Encoding::F32le),
             rewind: true,
+            transcribe: args.transcribe,
+            transcript: args.transcribe,
             channels: options.multichannel.then_some(playback.channels),
             ..options
         },
-        show: Show::new(args.format, playback.progress_bar()),
+        show: Show::new(args.format, args.transcribe, playback.progress_bar()),
         tape: Tape::new(playback, args.fast),
         connections: 0,
     };

@@ -4,7 +4,10 @@ use std::io::{Write, stdout};
 
 use indicatif::ProgressBar;
 
-use crate::{cli::playback::clock, protocol::Event};
+use crate::{
+    cli::playback::clock,
+    protocol::{Event, Line},
+};
 
 #[derive(Clone, Copy, Default, clap::ValueEnum)]
 pub enum Format {
@@ -17,12 +20,14 @@ pub enum Format {
 
 pub struct Show {
     format: Format,
+    /// As text, the transcript's lines take the labels' place.
+    has_lines: bool,
     bar: ProgressBar,
 }
 
 impl Show {
-    pub fn new(format: Format, bar: ProgressBar) -> Self {
-        Self { format, bar }
+    pub fn new(format: Format, has_lines: bool, bar: ProgressBar) -> Self {
+        Self { format, has_lines, bar }
     }
 
     /// `event` is `None` for a frame that only a later release understands.
@@ -34,6 +39,11 @@ impl Show {
         }
         let line = match (self.format, event) {
             (Format::Json, _) => frame.to_owned(),
+            (_, Some(Event::Transcript { lines, .. })) if !lines.is_empty() => {
+                let line = |it: &Line| format!("{}  {}: {}", clock(it.start), it.who(), it.text);
+                Vec::from_iter(lines.iter().map(line)).join("\n")
+            }
+            _ if self.has_lines => return Ok(()),
             (_, Some(Event::SpeakerStart { speaker, time, .. })) => {
                 format!("{}  {speaker} starts", clock(*time))
             }

@@ -22,10 +22,21 @@ use crate::{
     server::{form, upload::next_chunk},
 };
 
-/// How much of a form may be something other than its file. Its parser holds that in memory.
-const BESIDE_THE_FILE: u64 = 4 << 20;
+/// What a form may have other than its file.
+pub(in crate::server) struct Beside<'a> {
+    /// Its parser holds that in memory.
+    pub most_bytes: u64,
+    /// Takes the fields' names and values. Without it, the options are in the query.
+    pub fields: Option<&'a mut Vec<(String, String)>>,
+}
+
+impl Beside<'_> {
+    pub const NOTHING: Self = Self { most_bytes: 4 << 20, fields: None };
+}
+
 /// A form's field of one of these names would be passed over in silence.
-const OPTIONS: [&str; 9] = [
+const OPTIONS: [&str; 10] = [
+    "transcribe",
     "multichannel",
     "channel_names",
     "latency",
@@ -37,48 +48,59 @@ const OPTIONS: [&str; 9] = [
     "names",
 ];
 
-/// Returns the room that the recording takes, to be kept for as long as its spool.
-pub(super) async fn receive(
-    body: &mut BodyDataStream,
-    boundary: Option<String>,
-    spool: Writer,
-    recordings: &Recordings,
-) -> Result<OwnedSemaphorePermit, Problem> {
-    let chunks =
-        stream::unfold(body, async |body| Some((next_chunk(body).await.transpose()?, body)));
-    let Some(boundary) = boundary else {
-        let (spool, room) = store(chunks, spool, recordings).await?;
-        spool.finish();
-        return Ok(room);
-    };
+impl Recordings {
+    /// Returns the room that the recording takes, to be kept for as long as its spool.
+    pub async fn receive(
+        &self,
+        body: &mut BodyDataStream,
+        boundary: Option<String>,
+        spool: Writer,
+        Beside { most_bytes, mut fields }: Beside<'_>,
+    ) -> Result<OwnedSemaphorePermit, Problem> {
+        let chunks =
+            stream::unfold(body, async |body| Some((next_chunk(body).await.transpose()?, body)));
+        let Some(boundary) = boundary else {
+            let (spool, room) = store(chunks, spool, self).await?;
+            spool.finish();
+            return Ok(room);
+        };
 
-    let beside = AtomicU64::new(0);
-    let counted = chunks.map(|chunk| {
-        let chunk = chunk?;
-        match beside.fetch_add(chunk.len() as u64, Relaxed) > BESIDE_THE_FILE {
-            true => Err(Problem::new(Code::TooLarge, "the form has over 4 MiB beside its file")),
-            false => Ok(chunk),
+        let beside = AtomicU64::new(0);
+        let counted = chunks.map(|chunk| {
+            let chunk = chunk?;
+            match beside.fetch_add(chunk.len() as u64, Relaxed) > most_bytes {
+                true => {
+                    let message =
+                        format!("the form has over {} MiB beside its file", most_bytes >> 20);
+                    Err(Problem::new(Code::TooLarge, message))
+                }
+                false => Ok(chunk),
+            }
+        });
+        let (mut form, mut spool, mut stored) =
+            (Multipart::new(counted, boundary), Some(spool), None);
+        while let Some(part) = form.next_field().await.map_err(form::damaged)? {
+            if form::is_file(&part) {
+                let file = part.map(|chunk| {
+                    let chunk = chunk.map_err(form::damaged)?;
+                    beside.fetch_sub(chunk.len() as u64, Relaxed);
+                    Ok(chunk)
+                });
+                stored =
+                    Some(store(file, spool.take().ok_or_else(form::not_one_file)?, self).await?);
+            } else if let Some(fields) = &mut fields {
+                let name = part.name().unwrap_or_default().to_owned();
+                fields.push((name, part.text().await.map_err(form::damaged)?));
+            } else if let Some(option) = part.name().filter(|name| OPTIONS.contains(name)) {
+                return Err(Problem::bad_request(format!(
+                    "`{option}` goes in the query, not in the form"
+                )));
+            }
         }
-    });
-    let (mut form, mut spool, mut stored) = (Multipart::new(counted, boundary), Some(spool), None);
-    while let Some(part) = form.next_field().await.map_err(form::damaged)? {
-        if form::is_file(&part) {
-            let file = part.map(|chunk| {
-                let chunk = chunk.map_err(form::damaged)?;
-                beside.fetch_sub(chunk.len() as u64, Relaxed);
-                Ok(chunk)
-            });
-            stored =
-                Some(store(file, spool.take().ok_or_else(form::not_one_file)?, recordings).await?);
-        } else if let Some(option) = part.name().filter(|name| OPTIONS.contains(name)) {
-            return Err(Problem::bad_request(format!(
-                "`{option}` goes in the query, not in the form"
-            )));
-        }
+        let (spool, room) = stored.ok_or_else(form::not_one_file)?;
+        spool.finish();
+        Ok(room)
     }
-    let (spool, room) = stored.ok_or_else(form::not_one_file)?;
-    spool.finish();
-    Ok(room)
 }
 
 async fn store(

@@ -9,13 +9,14 @@ use std::{sync::Arc, thread};
 
 use axum::{
     extract::{Request, State},
-    http::header,
+    http::{HeaderMap, header},
     response::Response,
 };
 use serde::Deserialize;
-use tokio::sync::{Semaphore, mpsc, oneshot};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot};
 use utoipa::IntoParams;
 
+pub(super) use self::body::Beside;
 use super::{
     App,
     extract::{Id, Query},
@@ -39,7 +40,7 @@ const MOST_HOURS: u64 = 48;
 /// What uploads of recordings share.
 pub(super) struct Recordings {
     /// Each has a thread.
-    places: Semaphore,
+    places: Arc<Semaphore>,
     /// Bytes in the spools.
     room: Arc<Semaphore>,
     most_bytes: usize,
@@ -48,8 +49,26 @@ pub(super) struct Recordings {
 impl Recordings {
     pub fn new(limits: &Limits) -> Self {
         let (places, most_bytes) =
-            (Semaphore::new(limits.uploads.get()), limits.upload_bytes.get());
+            (Arc::new(Semaphore::new(limits.uploads.get())), limits.upload_bytes.get());
         Self { places, room: Arc::new(Semaphore::new(most_bytes)), most_bytes }
+    }
+
+    /// A place for one more recording, and the two ends of its spool.
+    pub fn admit(
+        &self,
+        headers: &HeaderMap,
+    ) -> Result<(OwnedSemaphorePermit, spool::Writer, spool::Reader), Problem> {
+        let declared = headers.get(header::CONTENT_LENGTH);
+        if declared.and_then(|it| it.to_str().ok()?.parse().ok()) > Some(self.most_bytes) {
+            return Err(body::too_large(self.most_bytes));
+        }
+        let place = self.places.clone().try_acquire_owned().map_err(|_| {
+            let message =
+                "too many recordings are being labelled (limits.uploads); try again later";
+            Problem::new(Code::Full, message)
+        })?;
+        let (writer, reader) = spool::open().map_err(body::cannot_spool)?;
+        Ok((place, writer, reader))
     }
 }
 
@@ -66,6 +85,8 @@ pub(super) struct RecordingQuery {
     min_speakers: Option<MaxSpeakers>,
     max_speakers: Option<MaxSpeakers>,
     separation: Option<Separation>,
+    /// Also have it transcribed. The reply waits for the words, which `/transcript` then has.
+    transcribe: bool,
     format: TurnsFormat,
     /// In RTTM, speakers who have a name go by it.
     names: bool,
@@ -83,6 +104,7 @@ impl RecordingQuery {
             min_speakers: self.min_speakers,
             max_speakers: self.max_speakers,
             separation: self.separation,
+            transcribe: self.transcribe,
             ..Requested::default()
         };
         requested.check_counts().map(|()| requested)
@@ -107,24 +129,15 @@ pub(super) async fn upload(
     let outcome = async {
         let (Query(query), recordings) = (query?, &app.recordings);
         let options = query.requested()?;
-        let declared = head.headers.get(header::CONTENT_LENGTH);
-        if declared.and_then(|it| it.to_str().ok()?.parse().ok()) > Some(recordings.most_bytes) {
-            return Err(body::too_large(recordings.most_bytes));
-        }
         let streams = app.streams_when_ready().await?;
         streams.check_free(&id)?;
-        let _place = recordings.places.try_acquire().map_err(|_| {
-            let message =
-                "too many recordings are being labelled (limits.uploads); try again later";
-            Problem::new(Code::Full, message)
-        })?;
-        let (writer, reader) = spool::open().map_err(body::cannot_spool)?;
+        let (_place, writer, reader) = recordings.admit(&head.headers)?;
         is_sending = true;
         let request =
             stream::Request { source: Source::Upload, ..stream::Request::new(id.clone(), options) };
         let (_room, turns) = tokio::try_join!(
             biased;
-            body::receive(&mut body, form::boundary(&head.headers), writer, recordings),
+            recordings.receive(&mut body, form::boundary(&head.headers), writer, Beside::NOTHING),
             label(streams, request, reader),
         )?;
         Ok(show_turns(&id, turns, query.format, query.names))
@@ -147,9 +160,21 @@ pub(super) fn post() {}
 
 async fn label(
     streams: Arc<Streams>,
-    mut request: stream::Request,
+    request: stream::Request,
     file: spool::Reader,
 ) -> Result<Turns, Problem> {
+    let (mut held, ended) = begin(streams, request, file).await?;
+    ended.await?;
+    held.is_wanted = true;
+    Ok(held.stream.turns(Millis(0), Millis::MAX))
+}
+
+/// Opens the recording and its stream. The future feeds that, and returns once it has ended.
+pub(super) async fn begin(
+    streams: Arc<Streams>,
+    mut request: stream::Request,
+    file: spool::Reader,
+) -> Result<(Held, impl Future<Output = Result<(), Problem>>), Problem> {
     let failed = || Problem::new(Code::Fault, "the daemon failed on this recording");
     let ((opened, channels), (decoded, mut chunks)) = (oneshot::channel(), mpsc::channel(8));
     let multichannel = request.options.multichannel;
@@ -166,11 +191,11 @@ async fn label(
     // On a task of its own, so that a client who hangs up now leaves no stream without its guard.
     let attach = tokio::spawn(async move {
         let (sender, subscription) = streams.attach(request).await?;
-        let unfinished = Unfinished(Some((streams, subscription.stream().clone())));
-        Ok::<_, Problem>((unfinished, sender, subscription))
+        let held = Held { streams, stream: subscription.stream().clone(), is_wanted: false };
+        Ok::<_, Problem>((held, sender, subscription))
     });
-    let (mut unfinished, sender, subscription) = attach.await.map_err(|_| failed())??;
-    let feed = async {
+    let (held, sender, subscription) = attach.await.map_err(|_| failed())??;
+    let feed = async move {
         // If the stream takes no more, its subscription says why.
         while let Some(samples) = chunks.recv().await.ok_or_else(failed)??
             && sender.samples(&samples).await.is_ok()
@@ -178,18 +203,28 @@ async fn label(
         let _ = sender.end().await;
         Ok(())
     };
-    tokio::try_join!(feed, ended(&subscription))?;
-    unfinished.0 = None;
-    Ok(subscription.stream().turns(Millis(0), Millis::MAX))
+    Ok((held, async move { tokio::try_join!(feed, ended(&subscription)).map(|_| ()) }))
 }
 
-/// Deletes the stream when it is dropped: part of a recording's turns could pass for all.
-struct Unfinished(Option<(Arc<Streams>, Arc<Stream>)>);
+/// Deletes the stream when it is dropped, unless that is wanted: part of a recording's turns could
+/// pass for all.
+pub(super) struct Held {
+    streams: Arc<Streams>,
+    stream: Arc<Stream>,
+    is_wanted: bool,
+}
 
-impl Drop for Unfinished {
+impl Held {
+    pub fn stream(&self) -> &Stream {
+        &self.stream
+    }
+}
+
+impl Drop for Held {
     fn drop(&mut self) {
         // A daemon that is stopping can erase no more. Its next start does that.
-        if let Some((streams, stream)) = self.0.take().filter(|it| !it.0.is_stopping()) {
+        if !self.is_wanted && !self.streams.is_stopping() {
+            let (streams, stream) = (self.streams.clone(), self.stream.clone());
             tokio::spawn(async move { streams.delete(&stream).await });
         }
     }

@@ -42,10 +42,10 @@ struct State {
 }
 
 /// If it is dropped before `finish`, reading fails.
-pub(super) struct Writer(Arc<Spool>);
+pub(in crate::server) struct Writer(Arc<Spool>);
 
 /// Reads as from the whole file, waiting for what has not come yet.
-pub(super) struct Reader {
+pub(in crate::server) struct Reader {
     spool: Arc<Spool>,
     position: u64,
     /// The block that was read last, and its number.

@@ -98,7 +98,8 @@ impl Ledger {
     /// Brings the meetings up to date with the labels. A capture's are parted by `silence`.
     fn find_meetings(&mut self, source: Source, silence: Millis) {
         let is_over = self.end.is_some_and(|reason| reason != EndReason::Deleted);
-        if self.meetings.next_start == Millis::MAX || self.end == Some(EndReason::Deleted) {
+        let is_erased = self.end == Some(EndReason::Deleted) || source == Source::Openai;
+        if self.meetings.next_start == Millis::MAX || is_erased {
             return;
         }
         let before = (self.meetings.next_start, self.meetings.list.len());

@@ -1,6 +1,7 @@
 //! The task that labels one stream: input in, one job at a time to the engine, changes out.
 
 mod senders;
+mod words;
 
 use std::{
     future::pending,
@@ -12,7 +13,7 @@ use std::{
 use futures_util::FutureExt;
 use tokio::{
     sync::{mpsc, oneshot},
-    time::timeout,
+    time::{Instant, timeout_at},
 };
 use tracing::{error, info};
 
@@ -21,6 +22,7 @@ use super::{
     intake::Intake,
     labeller::{Labeller, Lost},
     sender::Input,
+    transcription::Transcription,
 };
 use crate::{
     clock::Clock,
@@ -35,7 +37,7 @@ pub(super) const LAST_WORK: Duration = Duration::from_millis(2_500);
 pub(super) enum Command {
     /// `options` are the request's, with the daemon's defaults filled in.
     Attach {
-        request: Request,
+        request: Box<Request>,
         options: Options,
         reply: oneshot::Sender<Attached>,
     },
@@ -68,8 +70,10 @@ pub(super) struct Task {
     last_heard: f64,
     /// Set when no more input is taken, while the rest is labelled.
     ending: Option<EndReason>,
+    /// Its labels are final, and only its last words may be left to wait for.
+    is_closed: bool,
     /// Whether the stream began before the daemon did, perhaps under other defaults.
-    pub restored: bool,
+    restored: bool,
     /// The sample frames that a restart left it with. Any before that are a lead-in.
     restored_frames: u64,
     /// Whether it stands as the restart left it, so that a sender can still rewind it.
@@ -105,6 +109,7 @@ impl Task {
             labeller,
             connection: None,
             ending: None,
+            is_closed: false,
             restored: false,
         }
     }
@@ -150,17 +155,21 @@ impl Task {
         loop {
             self.labeller.submit(&mut self.intake.windower);
             if let Some(reason) = self.ending.filter(|_| self.labeller.is_idle()) {
-                return tokio::select! {
+                tokio::select! {
                     biased;
-                    problem = &mut halt => self.halt(problem).await,
-                    closed = self.close() => closed.map(|()| Outcome::Ended(reason)),
-                };
+                    problem = &mut halt => return self.halt(problem).await,
+                    closed = self.close() => closed?,
+                }
+                if self.has_all_words() {
+                    return Ok(Outcome::Ended(reason));
+                }
             }
             if self.deadline() < alarm {
                 alarm = self.deadline();
                 patience.set(streams.clock.reach(alarm));
             }
             let has_room = self.ending.is_none() && self.labeller.has_room(&self.intake.windower);
+            let transcribed = self.transcribed();
             let inputs = self
                 .connection
                 .as_mut()
@@ -173,7 +182,10 @@ impl Task {
                 Some(command) = commands.recv() => match command {
                     Command::Attach { request, options, reply } => drop(reply.send(self.attach(&request, options))),
                     Command::Delete => {
-                        self.labeller.cut_short().await?;
+                        self.labeller.transcription.take().into_iter().for_each(Transcription::discard);
+                        if !self.is_closed {
+                            self.labeller.cut_short().await?;
+                        }
                         return Ok(Outcome::Ended(EndReason::Deleted));
                     }
                 },
@@ -181,6 +193,7 @@ impl Task {
                     Some(input) => self.take(input),
                     None => self.disconnect(),
                 },
+                () = transcribed => {}
                 () = &mut patience, if has_room => match self.deadline() {
                     later if later > alarm => {
                         alarm = later;
@@ -243,14 +256,17 @@ impl Task {
 
     /// Labels what is left after the last whole hop, and makes the labels final.
     async fn close(&mut self) -> Result<(), Lost> {
-        let _turn = self.streams.turn_to_end().await;
-        self.intake.finish();
-        self.labeller.drain(&mut self.intake.windower).await?;
-        self.labeller.finish(self.intake.windower.position());
+        if !self.is_closed {
+            let _turn = self.streams.turn_to_end().await;
+            self.intake.finish();
+            self.labeller.drain(&mut self.intake.windower).await?;
+            self.labeller.finish(self.intake.windower.position());
+            self.is_closed = true;
+        }
         Ok(())
     }
 
-    /// Labels what was received, as far as the time allows and the engine works.
+    /// Labels and transcribes what was received, as far as the time allows and the engine works.
     async fn halt(&mut self, problem: &Problem) -> Result<Outcome, Lost> {
         self.take_queued();
         // Closing the labels would set a rewinding sender's apart from an undisturbed run's, and
@@ -261,12 +277,15 @@ impl Task {
             self.intake.finish();
         }
         let allowed = if problem.code == Code::Fault { Duration::ZERO } else { LAST_WORK };
-        if let Ok(labelled) = timeout(allowed, self.labeller.drain(&mut self.intake.windower)).await
+        let deadline = Instant::now() + allowed;
+        if let Ok(labelled) =
+            timeout_at(deadline, self.labeller.drain(&mut self.intake.windower)).await
         {
             labelled?;
-            if self.ending.is_some() || closes {
+            if (self.ending.is_some() || closes) && !self.is_closed {
                 self.labeller.finish(self.intake.windower.position());
             }
+            let _ = timeout_at(deadline, self.last_words()).await;
             if let Some(reason) = self.ending {
                 return Ok(Outcome::Ended(reason));
             }

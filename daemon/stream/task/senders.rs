@@ -22,7 +22,7 @@ impl Task {
         let subscription = self.stream.subscribe();
         let spacing = self.stream.ledger.lock().options.window_spacing();
         let load =
-            (self.stream.source() != Source::Upload).then(|| self.streams.engine.load(spacing));
+            (!self.stream.source().is_recording()).then(|| self.streams.engine.load(spacing));
         self.connection = Some(Connection { inputs, key: subscription.key, _load: load });
         self.last_heard = self.streams.clock.now();
         (sender, subscription)
@@ -68,7 +68,7 @@ impl Task {
         if source != self.stream.source() {
             return busy("it comes from another kind of source, so choose another id");
         }
-        if source == Source::Upload {
+        if source.is_recording() {
             return busy("choose another id, or delete it first");
         }
         let sender_left =
@@ -79,6 +79,9 @@ impl Task {
         }
         if !resume && (!sender_left || self.ending.is_some()) {
             return busy("choose another id, or take it over with resume=true");
+        }
+        if source == Source::Capture {
+            self.set_transcribe(options.transcribe);
         }
         let standing = self.stream.ledger.lock().options.clone();
         let same_but_for_defaults = self.restored
