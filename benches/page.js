@@ -1,9 +1,9 @@
 // What the status page costs in Chromium: scrolling a four-hour meeting beside a ten-minute one,
-// memory over hours of events and many visits, and a list of 5,000 streams beside one of 25.
-// Times are the CPU time of the page's main thread. Run: node benches/page.js [scroll|memory|list]
+// reading three hours of transcript beside ten minutes, memory over hours of events and many visits, and a list of 5,000 streams beside one of 25.
+// Times are the CPU time of the page's main thread. Run: node benches/page.js [scroll|transcript|memory|list]
 
 import { setTimeout as sleep } from "node:timers/promises";
-import { Daemon, meeting, openTab, showScripted } from "../tests/page/harness/index.js";
+import { Daemon, meeting, openTab, showScripted, spoken } from "../tests/page/harness/index.js";
 
 const SPEAKERS = 6;
 const FRAMES = 240;
@@ -67,6 +67,56 @@ async function scroll(scope) {
   return rows;
 }
 
+/** In the page: scrolls a list up by so many pixels a frame. */
+async function leaf(element, { frames, pixels }) {
+  for (let frame = 0; frame < frames; frame++) {
+    element.scrollTop -= pixels;
+    await new Promise(requestAnimationFrame);
+  }
+}
+
+async function transcript(scope) {
+  const rows = {};
+  for (const [title, seconds] of [
+    ["10 min", 600],
+    ["3 h", 10_800],
+  ]) {
+    const { daemon, page, cost, held } = await open(scope);
+    const snapshot = meeting(seconds, SPEAKERS);
+    const words = spoken(snapshot.turns);
+    const send = await showScripted(page, daemon, snapshot);
+    const shown = (text) =>
+      page.waitForFunction(
+        (it) => document.querySelector(".scroll").textContent.includes(it),
+        text,
+      );
+    const say = (text, start) => {
+      const lines = [{ speaker: "S1", name: null, start, end: start + 0.5, text }];
+      send({ type: "transcript", start, end: start + 1, lines });
+      return shown(text);
+    };
+    await sleep(1000);
+
+    const opening = await cost(() => (send(words), say("The last line.", seconds - 2)));
+    const coming = await cost(async () => {
+      for (let i = 0; i < 20; i++) await say(`Line ${i}.`, seconds + i);
+    });
+    const how = { frames: FRAMES, pixels: 40 };
+    const scrolling = await cost(() => page.locator(".scroll").evaluate(leaf, how));
+    const kept = await held();
+    const typing = await cost(() => page.getByRole("searchbox").pressSequentially("the plan"));
+    rows[`${title}, ${words.lines.length} lines`] = {
+      "opening, ms": round(opening),
+      "ms a new line": round(coming / 20),
+      "ms a frame": round(scrolling / FRAMES),
+      "ms a keystroke": round(typing / "the plan".length),
+      ...kept,
+    };
+    await page.close();
+  }
+  return rows;
+}
+
 async function memory(scope) {
   const { daemon, page, held } = await open(scope);
   const send = await showScripted(page, daemon, meeting(0, SPEAKERS));
@@ -124,7 +174,7 @@ async function list(scope) {
   return rows;
 }
 
-const parts = { scroll, memory, list };
+const parts = { scroll, transcript, memory, list };
 for (const name of process.argv.length > 2 ? process.argv.slice(2) : Object.keys(parts)) {
   const cleanups = [];
   try {

@@ -4,13 +4,15 @@
 import { Sender as AudioSender } from "./client/sender.js";
 import { PASSING, Socket, socketAddress } from "./client/socket.js";
 import { Conversation, millis, speakerNumber } from "./model/conversation.js";
+import { Transcript } from "./model/transcript.js";
 
-/** @import { StreamEvent, Turn } from "./client/types.js" */
+/** @import { Line, StreamEvent, Turn } from "./client/types.js" */
 
 /**
  * @typedef {object} Access
  * @property {string | URL} [url] The daemon's address. By default, the one that served this file.
  * @property {string} [token]
+ * @property {boolean} [transcript] Whether to follow the stream's lines too.
  */
 
 /**
@@ -24,6 +26,7 @@ import { Conversation, millis, speakerNumber } from "./model/conversation.js";
 /** A stream's best labels so far, in seconds. Fires `change` after each event, its `detail`. */
 class Labels extends EventTarget {
   #conversation = new Conversation();
+  #transcript = new Transcript();
   #connection;
   /** @type {Promise<string>} Why the stream ended, or `closed`. Rejected if the daemon refuses. */
   done;
@@ -35,7 +38,7 @@ class Labels extends EventTarget {
    * @param {Access} access
    * @param {(route: (name: string) => URL, listeners: Listeners) => { close(): void }} connect
    */
-  constructor(id, { url = new URL("..", import.meta.url), token }, connect) {
+  constructor(id, { url = new URL("..", import.meta.url), token, transcript }, connect) {
     super();
     if (!/^(?!\.)[\w.-]{1,128}$/.test(id)) {
       throw new RangeError("a stream's id is 1 to 128 of A-Z a-z 0-9 . _ -, with no dot first");
@@ -53,6 +56,7 @@ class Labels extends EventTarget {
     /** @param {StreamEvent} event */
     const heard = (event) => {
       this.#conversation.apply(event);
+      this.#transcript.apply(event);
       this.dispatchEvent(new CustomEvent("change", { detail: event }));
       if (event.type === "ended") this.#resolve(event.reason);
     };
@@ -63,8 +67,9 @@ class Labels extends EventTarget {
       const reply = await fetch(`${daemon}v1/status`, { headers }).catch(() => null);
       if (reply?.status === 401) fail("the daemon's token is missing or wrong");
     };
+    const query = { token, transcript: transcript ? true : null };
     /** @param {string} name */
-    const route = (name) => socketAddress(new URL(`${daemon}v1/streams/${id}/${name}`), { token });
+    const route = (name) => socketAddress(new URL(`${daemon}v1/streams/${id}/${name}`), query);
     this.#connection = connect(route, { heard, tried, fail });
   }
 
@@ -92,6 +97,11 @@ class Labels extends EventTarget {
       start: Math.max(turn.start, from) / 1000,
       end: Math.min(turn.end, to) / 1000,
     }));
+  }
+
+  /** @returns {Line[]} With `transcript`, the lines that reach between two times, whole, by start. */
+  lines(start = 0, end = Infinity) {
+    return this.#transcript.lines.filter((line) => line.end >= start && line.start < end);
   }
 
   /** @returns {string | null} Who speaks longest between two times, or at an instant. */
@@ -148,7 +158,8 @@ export class Sender extends Labels {
     let sender;
     super(id, access, (route, { heard, tried, fail }) => {
       const address = () => socketAddress(route("audio"), options);
-      sender = new AudioSender(address, sampleRate, (cause) => cause && fail(cause), heard, tried);
+      const mono = { rate: sampleRate, channels: 1 };
+      sender = new AudioSender(address, mono, (cause) => cause && fail(cause), heard, tried);
       return sender;
     });
     this.#sender = /** @type {AudioSender} */ (sender);

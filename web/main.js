@@ -2,6 +2,7 @@
 
 import { Monitor } from "./client/monitor.js";
 import { takeTokenFromAddress } from "./client/token.js";
+import { Sounds } from "./listen/sounds.js";
 import { overview } from "./overview/view.js";
 import { banner } from "./shell/banner.js";
 import { gate } from "./shell/gate.js";
@@ -11,18 +12,22 @@ import { dock } from "./try/dock.js";
 import { dropZone } from "./try/drop.js";
 import { Trial } from "./try/trial.js";
 import { h } from "./ui/dom.js";
+import { keepFocusNearby } from "./ui/focus.js";
 import { voicesView } from "./voices/view.js";
 
 /**
  * What a view works with. `signal` aborts when the view is left.
- * @typedef {{ monitor: Monitor, trial: Trial, signal: AbortSignal }} Context
+ * @typedef {{ monitor: Monitor, trial: Trial, sounds: Sounds, signal: AbortSignal }} Context
  */
 
 takeTokenFromAddress();
 const monitor = new Monitor();
-const trial = new Trial();
+const sounds = new Sounds();
+const trial = new Trial(monitor, sounds);
 const top = header(monitor);
-const view = h("div", { class: "view", tabindex: -1 });
+const view = h("div");
+// The dock is at the foot of the screen, but the keyboard comes to it first.
+const main = h("main", { tabindex: -1 }, banner(monitor), dock(trial), view);
 let leaving = new AbortController();
 /** @type {boolean | undefined} Unknown until the daemon has been asked. */
 let locked;
@@ -43,25 +48,24 @@ function show() {
   leaving.abort();
   leaving = new AbortController();
   document.querySelector("dialog")?.close();
-  const [title, content] = route({ monitor, trial, signal: leaving.signal });
+  const [title, content] = route({ monitor, trial, sounds, signal: leaving.signal });
   document.title = `${title} · diarized`;
   view.replaceChildren(content);
   if (locked) view.querySelector("input")?.focus();
 }
 
 monitor.addEventListener("change", () => {
-  if (locked === (monitor.link === "locked")) return;
-  locked = monitor.link === "locked";
+  if (locked === monitor.locked) return;
+  locked = monitor.locked;
   show();
 });
 
 addEventListener("hashchange", () => {
-  view.focus({ preventScroll: true });
+  main.focus({ preventScroll: true });
   show();
   scrollTo(0, 0);
 });
 
-document.body.append(
-  top,
-  h("main", {}, banner(monitor), view, dock(trial), dropZone(monitor, trial)),
-);
+main.append(dropZone(monitor, trial));
+document.body.append(top, main);
+keepFocusNearby();

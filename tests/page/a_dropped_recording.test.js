@@ -1,51 +1,86 @@
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
 import { test } from "node:test";
 import {
   Daemon,
   assertAccessible,
+  button,
   call,
   drop,
   lanes,
   openTab,
+  overhear,
+  played,
+  rows,
   shownStream,
 } from "./harness/index.js";
 
-test("a dropped recording plays, brings two lanes, and can be downloaded", async (t) => {
+test("a dropped recording plays as it is labelled, and one that a browser cannot play is uploaded", async (t) => {
   const daemon = await Daemon.start(t);
   const { page, errors } = await openTab(t);
+  await overhear(page);
   await page.goto(daemon.url);
   await page.getByRole("button", { name: "Play a recording" }).click({ trial: true });
 
-  await drop(page, "<b>notes.txt", Buffer.from("These are the minutes."));
-  await page.getByRole("alert").getByText("finds no audio in “<b>notes.txt”").waitFor();
+  for (const [name, bytes, cause] of [
+    ["<b>notes.txt", Buffer.from("These are the minutes."), /“<b>notes.txt”.* not audio/],
+    ["film.avi", call(11, 12, "-c:a pcm_s16le -f avi"), /AVI files are not supported.*ffmpeg/],
+    ["film.mkv", call(11, 12, "-ar 48000 -c:a ac3 -f matroska"), /is in AC-3/],
+  ]) {
+    await drop(page, name, bytes);
+    await page.getByRole("alert").getByText(cause).waitFor();
+    assert.match(errors.pop(), /status of 400/);
+  }
   assert.deepEqual((await daemon.get("v1/streams")).streams, []);
 
-  // Stereo with the talk on the right only, at another rate than the stream's.
-  const recording = call(10.5, 27.5, "-af pan=stereo|c1=c0 -ar 44100 -f wav");
+  // A side on each channel, at another rate than the stream's.
+  await page.getByLabel("People").selectOption("2");
+  await page.getByLabel("A channel for each side").check();
+  const sides = "aeval=val(0)*lt(t\\,3.9)|val(0)*gte(t\\,3.9):c=stereo";
+  const recording = call(10.5, 17.5, `-af asetpts=PTS-STARTPTS,${sides} -ar 44100 -f wav`);
   await drop(page, "Réunion (2).wav", recording);
   const id = await shownStream(page);
   assert.match(id, /^reunion-2-\w+$/);
-  await lanes(page).first().waitFor();
   await page.getByText("Final labels").waitFor();
-  assert.equal(await lanes(page).count(), 2);
-  const { received } = await daemon.get(`v1/streams/${id}`);
-  assert(Math.abs(received - 17) < 0.001, `${received} s arrived`);
+  const report = await daemon.get(`v1/streams/${id}`);
+  assert(Math.abs(report.received - 7) < 0.001, `${report.received} s arrived`);
+  assert.equal(report.options.max_speakers, 2);
+  assert.deepEqual(
+    report.speakers.map(({ channel }) => channel),
+    [0, 1],
+  );
+  await page.getByText("Channel 2").waitFor();
+  await page.getByText("start the daemon with --transcriber URL").waitFor();
   await assertAccessible(page);
 
-  for (const format of ["rttm", "json"]) {
-    const [download] = await Promise.all([
-      page.waitForEvent("download"),
-      page.getByRole("button", { name: `Download ${format}` }).click(),
-    ]);
-    const expected = await daemon.request(`v1/streams/${id}/turns?format=${format}`);
-    assert.equal(download.suggestedFilename(), `${id}.${format}`);
-    assert.equal(readFileSync(await download.path(), "utf8"), await expected.text());
-  }
+  // After the end, a turn plays on a click in its lane.
+  const [turn] = (await daemon.get(`v1/streams/${id}/turns`)).turns;
+  const lane = lanes(page).first().locator("canvas");
+  const position = { x: ((await lane.boundingBox()).width * (turn.start + turn.end)) / 14, y: 25 };
+  const heard = await played(page, () => lane.click({ position }));
+  assert(
+    Math.abs(heard.from - turn.start) < 0.01 && heard.to > turn.end - 0.02,
+    JSON.stringify(heard),
+  );
+  assert.equal(await rows(page, "Turns").first().getAttribute("aria-current"), "true");
 
-  // Written to a pipe, so it does not state its length.
-  const tooLong = call(0, 1, "-af apad=whole_dur=3700 -ar 8000 -c:a flac -f matroska");
-  await drop(page, "long.mka", tooLong);
-  await page.getByRole("alert").getByText("up to an hour").waitFor();
+  // Chromium has no decoder for ALAC.
+  await page.getByRole("link", { name: "All streams" }).click();
+  assert(await page.getByLabel("A channel for each side").isChecked());
+  await page.getByLabel("A channel for each side").uncheck();
+  await drop(
+    page,
+    "memo.m4a",
+    call(11, 14, "-c:a alac -movflags empty_moov -frag_duration 500000 -f ipod"),
+  );
+  await page.getByText("Upload ·").waitFor();
+  await button(page, "Add the recording").waitFor();
+  assert.match(await shownStream(page), /^memo-/);
+
+  // Too long to decode here. It was written to a pipe, so it does not state its length.
+  const long = call(11, 14, "-af apad=whole_dur=3700 -ar 8000 -c:a flac -f matroska");
+  await drop(page, "long.mka", long);
+  await page.waitForURL(/long-/);
+  await page.getByText("Upload ·").waitFor();
+  await button(page, "Listen").waitFor();
   assert.deepEqual(errors, []);
 });

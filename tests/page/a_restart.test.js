@@ -1,6 +1,18 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { Daemon, agreedTurns, call, drop, lanes, openTab, shownStream } from "./harness/index.js";
+import {
+  Daemon,
+  PHONE,
+  agreedTurns,
+  assertAccessible,
+  button,
+  call,
+  drop,
+  focused,
+  lanes,
+  openTab,
+  shownStream,
+} from "./harness/index.js";
 
 test("the page and the recording that it sends survive a restart of the daemon", async (t) => {
   const daemon = await Daemon.start(t);
@@ -18,15 +30,27 @@ test("the page and the recording that it sends survive a restart of the daemon",
   await drop(page, "call.wav", call(18, 30, "-f wav"));
   const id = await shownStream(page);
   await lanes(page).first().waitFor();
+  await page.getByText("No audio is coming").waitFor();
+  assert.equal(await page.locator(".now :is(.meter, .avatar)").count(), 0);
+  // The player is the keyboard's first stop, after its link to the stream.
+  await page.keyboard.press("Tab");
+  await page.keyboard.press("Tab");
+  await focused(button(page, "Play"));
 
   await daemon.stop("SIGTERM");
-  await page.getByText("The daemon does not answer").waitFor();
+  await page.setViewportSize(PHONE);
+  const notice = page.getByText("The daemon does not answer");
+  await notice.waitFor();
+  assert((await page.evaluate(() => (scrollTo(0, 500), scrollY))) > 300);
+  assert((await notice.boundingBox()).y > 0);
+  await assertAccessible(page);
   await page.getByText("Reconnecting").waitFor();
   assert(await lanes(page).first().isVisible());
-  await page.getByRole("button", { name: "Label the rest" }).click();
+  await button(page, "Label the rest").press("Enter");
 
   await daemon.run();
   await page.getByText("Final labels").waitFor();
+  await focused(page.getByRole("link", { name: "All streams" }));
   await page.getByText("Ready", { exact: true }).waitFor();
   assert.equal(await page.getByText("The daemon does not answer").count(), 0);
   assert.equal((await daemon.get(`v1/streams/${id}`)).received, 12);

@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { Conversation, millis } from "../../web/model/conversation.js";
 import {
   Daemon,
   agreedTurns,
@@ -46,6 +47,8 @@ test("after revisions, the timeline equals /turns", async (t) => {
   await eventually("the page to say who speaks", async () => {
     const { speakers } = await daemon.get("v1/streams/call");
     const speaking = speakers.filter((each) => each.speaking).map(({ speaker }) => speaker);
+    // The least audio keeps the stream from counting as paused.
+    sender.send(Buffer.alloc(2));
     assert.deepEqual((await page.locator(".now .avatar").allTextContents()).sort(), speaking);
     return speaking.length > 0;
   });
@@ -54,9 +57,17 @@ test("after revisions, the timeline equals /turns", async (t) => {
   await sender.end();
   await page.getByText("Final labels").waitFor();
   const turns = await agreedTurns(page, daemon, "call");
+  // The page fetches an ended stream afresh, so its model is also tried on the events alone.
+  const events = heard.slice(0, heard.findIndex(({ type }) => type === "ended") + 1);
+  const model = new Conversation();
+  events.forEach((event) => model.apply(event));
   assert.deepEqual(
-    heard.filter(({ type }) => type === "snapshot").map((snapshot) => snapshot.turns),
+    events.filter(({ type }) => type === "snapshot").map((snapshot) => snapshot.turns),
     [[]],
+  );
+  assert.deepEqual(
+    model.turns(0, Infinity, Infinity),
+    turns.map((turn) => ({ ...turn, start: millis(turn.start), end: millis(turn.end) })),
   );
   assert(
     heard.some(({ type }) => type === "revision"),

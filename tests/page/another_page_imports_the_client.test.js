@@ -23,7 +23,7 @@ test("a page of another origin sends and follows a stream with the served module
   const refusals = await page.evaluate(
     async ([module, secret]) => {
       const { Sender, Stream } = await import(module);
-      const settings = { token: secret, sampleRate: 16_000 };
+      const settings = { token: secret, transcript: true, sampleRate: 16_000 };
       window.sender = new Sender("call", { ...settings, options: { latency: 2 } });
       window.follower = new Stream("call", settings);
       window.types = new Set();
@@ -47,6 +47,9 @@ test("a page of another origin sends and follows a stream with the served module
   await page.evaluate(() => window.sender.flush());
   await page.waitForFunction(() => window.sender.who(13.1) === "S1");
   await daemon.request("v1/streams/call/speakers/S1", { method: "PATCH", body: '{"name":"Host"}' });
+  await daemon.send("POST", "v1/streams/call/words?keep=true", [
+    { word: "Hi.", start: 12, end: 13 },
+  ]);
   await daemon.stop("SIGKILL");
   await push(21.8, 25.8);
   await daemon.run();
@@ -59,13 +62,20 @@ test("a page of another origin sends and follows a stream with the served module
       turns: stream.turns(),
       cut: stream.turns(11.5, 12),
       who: [stream.who(0, 9), stream.who(10, 14), stream.who(12, 17)],
+      lines: [stream.lines(), stream.lines(14)].map((lines) =>
+        lines.map(({ name, text }) => `${name}: ${text}`),
+      ),
       state: [stream.labelled, stream.speaking, stream.names],
     })),
   );
+  // Ids are skipped after a crash.
+  const second = turns.at(-1).speaker;
+  assert.notEqual(second, "S1");
   const expected = {
     turns,
     cut: [{ speaker: "S1", start: 11.5, end: 12 }],
-    who: [null, "S1", "S2"],
+    who: [null, "S1", second],
+    lines: [["Host: Hi."], []],
     state: [17.25, [], { S1: "Host" }],
   };
   assert.deepEqual(held, [expected, expected]);

@@ -26,7 +26,7 @@ test("the page works under a proxy's path, and says so when WebSockets do not ge
   await page.goto(`http://127.0.0.1:${proxy.address().port}/diarized/`);
   await page.getByRole("link", { name: "call" }).click();
   await page.getByText("WebSockets do not get through").waitFor();
-  assert(asked.includes("/diarized/v1/streams/call/events"));
+  assert(asked.includes("/diarized/v1/streams/call/events?transcript=true"));
   assert.deepEqual(
     asked.filter((url) => !url.startsWith("/diarized/")),
     [],

@@ -1,8 +1,14 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { Daemon, assertAccessible, call, openTab } from "./harness/index.js";
-
-const PHONE = { width: 360, height: 740 };
+import {
+  Daemon,
+  PHONE,
+  assertAccessible,
+  button,
+  call,
+  focused,
+  openTab,
+} from "./harness/index.js";
 
 test("the overview welcomes, lists, finds and warns, with nothing from elsewhere", async (t) => {
   const daemon = await Daemon.start(t);
@@ -35,9 +41,15 @@ test("the overview welcomes, lists, finds and warns, with nothing from elsewhere
       ),
   );
   const logged = page.waitForEvent("console", (message) => /^S1 begins at/.test(message.text()));
-  (await daemon.sender("meeting")).send(call(11, 14));
+  const meeting = await daemon.sender("meeting");
+  meeting.send(call(11, 14));
   await logged;
+  await rows.getByText("No audio is coming").waitFor();
+  assert.equal(await rows.getByRole("meter").count(), 0);
+  const trickle = setInterval(() => meeting.send(Buffer.alloc(2)), 200);
+  t.after(() => clearInterval(trickle));
   await rows.getByText("Speaker 1").waitFor();
+  assert(await page.getByText("From your own code").isVisible());
 
   (await daemon.sender("muted", "sample_rate=8000")).send(Buffer.alloc(2 * 8000 * 12));
   for (let i = 10; i < 40; i++) await daemon.label(`ended-${i}`, Buffer.alloc(0));
@@ -47,20 +59,47 @@ test("the overview welcomes, lists, finds and warns, with nothing from elsewhere
     "muted",
     "ended-10",
   ]);
-  await page.getByRole("button", { name: "Next" }).click();
+
+  // The focus stays with a row that others pass.
+  await page.getByRole("link", { name: "muted" }).focus();
+  meeting.drop();
+  await rows.nth(1).getByText("Waiting").waitFor();
+  await focused(rows.first().getByRole("link"));
+
+  await page.setViewportSize(PHONE);
+  await rows.last().scrollIntoViewIfNeeded();
+  await button(page, "Next").press("Enter");
   await page.getByText("26 to 32 of 32").waitFor();
   assert.equal(await rows.count(), 7);
+  assert((await rows.first().boundingBox()).y > 0);
+  await focused(button(page, "Next"));
+
   await page.getByRole("searchbox").fill("ED-2");
   await rows.getByText("ended-20").waitFor();
   await rows.getByText("meeting").waitFor({ state: "detached" });
   assert.equal(await rows.count(), 10);
+  await rows.getByRole("link").first().click();
+  await page.getByText("Nobody spoke.").waitFor();
+  await page.goBack();
+  await rows.getByText("ended-29").waitFor();
+  assert.equal(await page.getByRole("searchbox").inputValue(), "ED-2");
   await page.getByRole("searchbox").fill("");
+
+  // A long id shows its end.
+  const long = "weekly-planning-meeting-of-the-platform-team-2026-03-0";
+  (await daemon.sender(`${long}9`)).drop();
+  await button(page, "Waiting").click();
+  await rows.getByText(long).waitFor();
+  assert.deepEqual(await rows.getByRole("link").allTextContents(), ["meeting", `${long}9`]);
+  const cut = (link) =>
+    link.getBoundingClientRect().right > link.closest("th").getBoundingClientRect().right + 1 ||
+    link.scrollWidth > link.clientWidth;
+  assert.equal(await rows.getByText(long).evaluate(cut), false);
 
   await page.getByRole("button", { name: "Warnings" }).click();
   await rows.getByText("No signal").waitFor();
   await rows.getByText("meeting").waitFor({ state: "detached" });
   assert.deepEqual(await rows.getByRole("link").allTextContents(), ["muted"]);
-  await page.setViewportSize(PHONE);
   await page.emulateMedia({ colorScheme: "dark" });
   await assertAccessible(page);
 

@@ -37,4 +37,14 @@ test("the page asks for the token, keeps it for the tab, and takes it from the a
   await lanes(page).first().waitFor();
   assert.equal(page.url(), `${daemon.url}#/streams/call`);
   assert.deepEqual(errors, []);
+
+  // The prompt keeps what was typed while the daemon is away, and goes if it comes back open.
+  await page.evaluate(() => sessionStorage.clear());
+  await page.getByLabel("Token").fill("half");
+  await daemon.stop("SIGKILL");
+  await page.getByText("The daemon does not answer").waitFor();
+  assert.equal(await page.getByLabel("Token").inputValue(), "half");
+  daemon.token = undefined;
+  await daemon.run();
+  await lanes(page).first().waitFor();
 });

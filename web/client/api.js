@@ -28,16 +28,14 @@ export const failedWith = (error, code) => error instanceof Problem && error.cod
 export const streamPath = (id) => `v1/streams/${encodeURIComponent(id)}`;
 
 /**
- * @param {string} path
- * @param {"GET" | "PATCH" | "DELETE"} [method]
- * @param {object} [body]
+ * @param {string | URL} path
+ * @param {RequestInit} init
  * @returns {Promise<Response>} A successful one; anything else is thrown as a `Problem`.
  */
-export async function request(path, method = "GET", body = undefined) {
-  const headers = new Headers(body && { "content-type": "application/json" });
+async function send(path, init) {
+  const headers = new Headers(init.headers);
   if (token()) headers.set("authorization", `Bearer ${token()}`);
-  const signal = AbortSignal.timeout(TIMEOUT_MS);
-  const sent = fetch(path, { method, headers, signal, body: JSON.stringify(body) });
+  const sent = fetch(path, { ...init, headers });
   const response = await sent.catch(() => null);
   if (response?.ok) return response;
   // An answer that is not the daemon's JSON comes from a proxy in front of it.
@@ -45,6 +43,27 @@ export async function request(path, method = "GET", body = undefined) {
   if (problem?.code) throw new Problem(problem.code, problem.message);
   throw new Problem("unreachable", "the daemon does not answer: try again when it is back");
 }
+
+/**
+ * @param {string} path
+ * @param {"GET" | "POST" | "PATCH" | "DELETE"} [method]
+ * @param {object} [body]
+ */
+export const request = (path, method = "GET", body = undefined) =>
+  send(path, {
+    method,
+    headers: body ? { "content-type": "application/json" } : {},
+    body: JSON.stringify(body),
+    signal: AbortSignal.timeout(TIMEOUT_MS),
+  });
+
+/**
+ * Sends a file, for as long as that and the answer take.
+ * @param {URL} address
+ * @param {Blob} body
+ * @param {AbortSignal} signal
+ */
+export const put = (address, body, signal) => send(address, { method: "PUT", body, signal });
 
 /** @param {string} path */
 export const get = async (path) => (await request(path)).json();

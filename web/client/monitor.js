@@ -1,6 +1,6 @@
 // Asks the daemon how it is, every second, and keeps the last minutes for the charts.
 
-import { failedWith, get } from "./api.js";
+import { failedWith, get, request } from "./api.js";
 import { poll } from "./poll.js";
 
 /** @import { Status } from "./types.js" */
@@ -17,15 +17,34 @@ export class Monitor extends EventTarget {
   status = null;
   /** @type {Reading[]} */
   history = [];
-  /** Asks at once. */
-  refresh = poll(() => this.#ask(), new AbortController().signal);
+  /** Whether the daemon's last answer, however long ago, was that it wants a token. */
+  locked = false;
+  #urged = false;
+  #askNow = poll(() => this.#ask(), new AbortController().signal);
 
   /** Whether streams can be asked about and begun. */
   get ready() {
     return this.link === "connected" && this.status?.ready === true;
   }
 
+  constructor() {
+    super();
+    // Whoever restarts the daemon from a terminal comes back to this window afterwards.
+    addEventListener("focus", () => this.link === "locked" && this.refresh());
+  }
+
+  /** Asks at once. */
+  refresh() {
+    this.#urged = true;
+    this.#askNow();
+  }
+
   async #ask() {
+    // Each try without the token counts as a refusal in the daemon's metrics. So after one, only
+    // a probe is asked, until it shows that the daemon has gone, and may come back with other rules.
+    const refused = this.link === "locked" && !this.#urged;
+    this.#urged = false;
+    if (refused && (await request("healthz").catch(() => null))) return EVERY_MS / 4;
     try {
       /** @type {Status} */
       const status = await get("v1/status");
@@ -35,9 +54,9 @@ export class Monitor extends EventTarget {
     } catch (error) {
       this.link = failedWith(error, "unauthorized") ? "locked" : "away";
     }
+    if (this.link !== "away") this.locked = this.link === "locked";
     this.dispatchEvent(new Event("change"));
-    // Each try without the token counts as a refusal in the daemon's metrics.
-    return this.link === "locked" ? 3_600_000 : EVERY_MS;
+    return EVERY_MS;
   }
 
   /** @param {Status} status */

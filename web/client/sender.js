@@ -4,13 +4,13 @@ import { PASSING, Socket, socketAddress } from "./socket.js";
 
 /** @import { StreamEvent } from "./types.js" */
 
-/** 120 MB: a whole recording, or 20 minutes of a microphone. Older audio is skipped. */
-const MAX_KEPT_SAMPLES = 60_000_000;
+/** 120 MB a channel: a whole recording, or 20 minutes of a microphone. Older audio is skipped. */
+const MAX_KEPT_FRAMES = 60_000_000;
 /** What may wait in the browser's send buffer. Each event from the daemon tops it up. */
 const MAX_BUFFERED_BYTES = 1 << 20;
 
 export class Sender {
-  /** @type {{ at: number, samples: Int16Array }[]} Unsaved audio; `at` counts samples. */
+  /** @type {{ at: number, samples: Int16Array }[]} Unsaved audio; `at` counts the samples of all channels. */
   #tape = [];
   #length = 0;
   /** The stream's sample at which the tape begins: not 0 if the stream was waiting. */
@@ -24,23 +24,27 @@ export class Sender {
   #resume = false;
   #begun = false;
   #ending = false;
+  /** Samples a second, of all channels. */
   #rate;
+  #channels;
   #done;
   #tell;
   #socket;
 
   /**
    * @param {() => URL} address The audio socket's, with any options and token.
-   * @param {number} rate
+   * @param {{ rate: number, channels: number }} format
    * @param {(failure: string | null) => void} done Called once, when the stream ends or is refused.
    * @param {(event: StreamEvent) => void} [heard] Told each event but `error`.
    * @param {(opened: boolean) => void} [tried] Told how each try to connect went.
    */
-  constructor(address, rate, done, heard = () => {}, tried = undefined) {
-    this.#rate = rate;
+  constructor(address, { rate, channels }, done, heard = () => {}, tried = undefined) {
+    const query = { sample_rate: rate, channels: channels > 1 ? channels : null, rewind: true };
+    this.#rate = rate * channels;
+    this.#channels = channels;
     this.#done = done;
     this.#socket = new Socket(
-      () => socketAddress(address(), { sample_rate: rate, rewind: true, resume: this.#resume }),
+      () => socketAddress(address(), { ...query, resume: this.#resume }),
       (event) => this.#heard(event),
       tried,
     );
@@ -52,7 +56,7 @@ export class Sender {
     return (this.#origin + this.#length) / this.#rate;
   }
 
-  /** @param {Float32Array} audio Mono. */
+  /** @param {Float32Array} audio Whole frames, interleaved. */
   push(audio) {
     if (this.#ending) return;
     for (let from = 0; from < audio.length; from += this.#rate) {
@@ -62,7 +66,7 @@ export class Sender {
       this.#tape.push({ at: this.#length, samples });
       this.#length += samples.length;
     }
-    this.#dropBefore(this.#length - MAX_KEPT_SAMPLES);
+    this.#dropBefore(this.#length - MAX_KEPT_FRAMES * this.#channels);
     this.#send();
   }
 

@@ -6,18 +6,27 @@ const FINAL_CLOSES = [1000, 1008];
 export const PASSING = ["fault", "full", "not_ready"];
 const RETRY_MS = 1000;
 
+/** @typedef {Record<string, string | number | boolean | null | undefined>} Query */
+
 /**
- * The WebSocket address of a route.
- * @param {URL} route
- * @param {Record<string, string | number | boolean | null | undefined>} query
+ * @param {URL | string} route
+ * @param {Query} query Null and undefined are left out.
  */
-export function socketAddress(route, query = {}) {
-  const address = new URL(route.href.replace(/^http/, "ws"));
+export function withQuery(route, query) {
+  const address = new URL(route);
   for (const [name, value] of Object.entries(query)) {
     if (value !== null && value !== undefined) address.searchParams.set(name, String(value));
   }
   return address;
 }
+
+/**
+ * The WebSocket address of a route.
+ * @param {URL} route
+ * @param {Query} query
+ */
+export const socketAddress = (route, query = {}) =>
+  withQuery(route.href.replace(/^http/, "ws"), query);
 
 /** One of a stream's sockets, which comes back by itself until the daemon closes it for good. */
 export class Socket {

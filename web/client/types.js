@@ -9,6 +9,7 @@
  * @property {Download | null} download
  * @property {Warning[]} warnings
  * @property {Engine | null} engine
+ * @property {{ url: string } | null} transcriber
  * @property {{ live: number, waiting: number, ended: number, limit: number }} streams
  * @property {number} lag
  * @property {string | null} saving_error
@@ -34,10 +35,12 @@
  * @property {string} source
  * @property {Input[]} inputs
  * @property {Options} options
+ * @property {number} version
  * @property {number} received
+ * @property {number} labelled
  * @property {number} lag
  * @property {number | null} level
- * @property {{ speaker: string, name: string | null, speaking: boolean }[]} speakers
+ * @property {{ speaker: string, name: string | null, speaking: boolean, channel?: number }[]} speakers
  * @property {Warning[]} warnings
  */
 
@@ -49,9 +52,31 @@
  * @property {number | null} level_db
  */
 
+/**
+ * @typedef {object} Options
+ * @property {number} sample_rate
+ * @property {number} channels
+ * @property {number} latency
+ * @property {boolean} [multichannel]
+ * @property {boolean} [transcribe]
+ * @property {number | null} [min_speakers]
+ * @property {number | null} [max_speakers]
+ */
+
+/**
+ * @typedef {object} Line
+ * @property {string | null} speaker
+ * @property {string | null} name
+ * @property {number} start
+ * @property {number} end
+ * @property {string} text
+ * @property {[from: number, to: number][]} [unsure]
+ * @property {boolean} [gap]
+ */
+
+/** @typedef {{ word: string, start: number, end: number, speaker: string | null }} Word */
 /** @typedef {{ file: string, received: number, total: number | null }} Download */
 /** @typedef {{ code: string, message: string }} Warning */
-/** @typedef {{ encoding: string, sample_rate: number, channels: number, latency: number }} Options */
 /** @typedef {{ speaker: string, start: number, end: number }} Turn */
 /** @typedef {{ name: string, embedder: string, stored_at: number, usable: boolean }} Voice */
 
@@ -70,6 +95,7 @@
  * @typedef {Snapshot
  *   | { type: "speaker_start" | "speaker_end", speaker: string, time: number }
  *   | { type: "revision", start: number, end: number, turns: Turn[] }
+ *   | { type: "transcript", start: number, end: number, lines: Line[] }
  *   | { type: "merge", from: string, into: string }
  *   | { type: "name", speaker: string, name: string | null }
  *   | { type: "progress", received: number, labelled: number, saved: number }

@@ -1,3 +1,4 @@
+import { Arrivals } from "../client/arrivals.js";
 import { STATES, badge } from "../ui/badge.js";
 import { h, keyedList, setText } from "../ui/dom.js";
 import { clock, count, source } from "../ui/format.js";
@@ -19,11 +20,12 @@ export function streamRow({ id }) {
   const troubleText = h("span");
   const trouble = h("span", { class: "trouble" }, icon("warning"), troubleText);
   const speakers = h("span", { class: "speakers" });
-  const showSpeakers = keyedList(speakers, ({ speaker }) => speaker, speakerTag);
+  const showSpeakers = keyedList(speakers, ({ speaker }) => `${speaker}`, speakerTag);
   const silent = h("span", { class: "quiet" });
   const level = levelMeter(`Level of ${id}`);
   const length = h("td", { class: "length" });
   const state = badge();
+  const arrivals = new Arrivals();
   return {
     element: h(
       "tr",
@@ -38,15 +40,17 @@ export function streamRow({ id }) {
     update(report) {
       const titles = troubles(report).map(({ title }) => title);
       const live = report.state === "live";
-      const speaking = live ? report.speakers.filter((each) => each.speaking) : [];
+      const paused = arrivals.paused(report);
+      const speaking = live && !paused ? report.speakers.filter((each) => each.speaking) : [];
       const heard = report.speakers.length;
       setText(origin, source(report));
       trouble.hidden = titles.length === 0;
       setText(troubleText, titles.join(", "));
       showSpeakers(speaking);
       silent.hidden = speaking.length > 0;
-      setText(silent, live || heard === 0 ? "Nobody" : `${count(heard, "speaker")} in all`);
-      level.element.hidden = !live;
+      const who = live || heard === 0 ? "Nobody" : `${count(heard, "speaker")} in all`;
+      setText(silent, paused ? "No audio is coming" : who);
+      level.element.hidden = !live || paused;
       level.update(report.level);
       setText(length, clock(report.received * 1000));
       state.update(STATES[report.state]);

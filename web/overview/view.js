@@ -10,16 +10,19 @@ import { welcome } from "./welcome.js";
 /** @param {import("../main.js").Context} context */
 export function overview(context) {
   const { monitor } = context;
-  const [list, intro, code] = [streamList(context, arrange), welcome(context), snippets()];
-  const heading = h("div", { class: "heading" }, h("h1", {}, "Overview"), tryButtons(context));
+  const [list, ways, slot] = [streamList(context, arrange), tryButtons(context), h("div")];
+  const intro = welcome(slot);
+  const heading = h("div", { class: "heading first" }, h("h1", {}, "Overview"));
 
   /** @param {boolean} any */
   function arrange(any) {
-    intro.hidden = code.hidden = any;
+    intro.hidden = any;
     heading.hidden = list.hidden = !any;
+    const home = any ? heading : slot;
+    if (ways.parentNode !== home) home.append(ways);
   }
   const counts = monitor.status?.streams;
   arrange(counts !== undefined && counts.live + counts.waiting + counts.ended > 0);
 
-  return h("div", { class: "stack" }, intro, heading, health(context), list, code);
+  return h("div", { class: "stack" }, intro, heading, health(context), list, snippets());
 }

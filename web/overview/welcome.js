@@ -1,6 +1,5 @@
-// What a daemon without streams shows first: what it does, and two ways to try it.
+// What a daemon without streams shows first: what it does, and ways to try it.
 
-import { tryButtons } from "../try/buttons.js";
 import { h, svg } from "../ui/dom.js";
 import { avatar, hue } from "../ui/speaker.js";
 
@@ -21,8 +20,8 @@ const DRAWING = {
   ],
 };
 
-/** @param {import("../main.js").Context} context */
-export function welcome(context) {
+/** @param {Element} ways Where the ways to try it stand. */
+export function welcome(ways) {
   const lanes = Object.entries(DRAWING).flatMap(([speaker, turns]) => {
     const bars = turns.map(([x, width]) =>
       svg("rect", { x: `${x}%`, width: `${width}%`, height: 24, rx: 6 }),
@@ -41,8 +40,12 @@ export function welcome(context) {
         { class: "lead" },
         "diarized listens to live audio and tells the voices apart, about a second later. Try it on a conversation.",
       ),
-      tryButtons(context),
-      h("p", { class: "hint" }, "Or drop a recording here. The audio goes only to this daemon."),
+      ways,
+      h(
+        "p",
+        { class: "hint" },
+        "Or drop a recording here. The audio goes only to this daemon, and to its transcriber if it has one.",
+      ),
     ),
     h("div", { class: "drawing", "aria-hidden": "true" }, ...lanes),
   );

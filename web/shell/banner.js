@@ -7,11 +7,15 @@ import { notices } from "../ui/notices.js";
 
 /**
  * Says, above every view, that the daemon is away, is not ready, cannot save, or labels only roughly.
+ * While it is away or not ready, this stays on the screen.
  * @param {Monitor} monitor
  */
 export function banner(monitor) {
   const { element, update } = notices();
-  monitor.addEventListener("change", () => update(news(monitor)));
+  monitor.addEventListener("change", () => {
+    update(news(monitor));
+    element.classList.toggle("pinned", !monitor.ready);
+  });
   return element;
 }
 

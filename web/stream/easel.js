@@ -44,7 +44,8 @@ export class Easel {
     };
     this.#sizes = new ResizeObserver((changes) => {
       for (const { target, contentRect } of changes) {
-        amend(target, { width: contentRect.width, height: contentRect.height });
+        const { width, height } = contentRect;
+        amend(target, { width, height, styles: new Map() });
       }
     });
     this.#sights = new IntersectionObserver(

@@ -22,12 +22,13 @@ export function lanes(conversation, view, easel, rename) {
       },
       (width) => `${conversation.version} ${view.looks(width)}`,
     );
+    canvas.dataset.speaker = speaker;
     return {
       element: h("li", { class: `lane ${hue(speaker)}` }, label, canvas),
       update() {
         const name = conversation.names.get(speaker);
         tag.update({ speaker, name });
-        set(label, { title: `Name ${displayName(speaker, name)}` });
+        set(label, { title: `Name or merge ${displayName(speaker, name)}` });
         label.classList.toggle("speaking", conversation.speaking.has(speaker));
       },
     };

@@ -1,4 +1,5 @@
-import { clock } from "../ui/format.js";
+import { clock, sentence } from "../ui/format.js";
+import { misfits } from "../listen/sounds.js";
 import { troubles } from "../ui/troubles.js";
 
 /** @import { Notice } from "../ui/notices.js" */
@@ -10,14 +11,12 @@ const ENDINGS = new Map([
 
 /**
  * All that stands above a stream's timeline, the gravest first.
- * @param {object} stream
- * @param {import("../model/conversation.js").Conversation} stream.conversation
- * @param {import("../client/types.js").Report | null} stream.report
- * @param {boolean} stream.gone
- * @param {boolean} stream.blocked Whether requests get through and sockets do not.
- * @param {string | null} stream.failure
+ * @param {import("../client/follower.js").Follower} follower
+ * @param {import("../listen/player.js").Player} player
+ * @param {string | null} failed Why what the user last asked for did not happen.
  */
-export function remarks({ conversation, report, gone, blocked, failure }) {
+export function remarks({ conversation, report, presence, blocked, refusal }, player, failed) {
+  const failure = failed ?? player.failure ?? (refusal && sentence(refusal));
   // The page's banner has that one.
   const warnings = report?.warnings.filter(({ code }) => code !== "rough_labels") ?? [];
   /** @type {Notice[]} */
@@ -30,11 +29,15 @@ export function remarks({ conversation, report, gone, blocked, failure }) {
   }
   const ending = ENDINGS.get(conversation.ended ?? "");
   if (ending) found.push({ tone: "warning", title: "The stream was cut off", text: ending });
+  if (report && player.sound && misfits(player.sound, report)) {
+    const text = `It lasts ${clock(player.sound.length)} and the stream ${clock(1000 * report.received)}, so the turns may not line up with it.`;
+    found.push({ tone: "warning", title: "Is this the stream's recording?", text });
+  }
   if (report?.state === "waiting") {
     const text = "If it comes back in time, the stream goes on with the same speakers.";
     found.push({ tone: "info", title: "The sender has dropped", text });
   }
-  if (gone) {
+  if (presence === "gone") {
     const text = "These labels stay until you leave this page.";
     found.push({ tone: "info", title: "The daemon no longer has this stream", text });
   }

@@ -17,9 +17,6 @@ const KEYS = new Map([
   ["PageDown", (view) => view.moveTo(view.from + view.length)],
   ["Home", (view) => view.moveTo(0)],
   ["End", (view) => view.moveTo(Infinity)],
-  ["+", (view) => view.zoom(1 / 2)],
-  ["=", (view) => view.zoom(1 / 2)],
-  ["-", (view) => view.zoom(2)],
 ]);
 
 /**

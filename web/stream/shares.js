@@ -4,7 +4,14 @@ import { h, keyedList, setText } from "../ui/dom.js";
 import { duration, percent } from "../ui/format.js";
 import { hue, speakerTag } from "../ui/speaker.js";
 
-/** @typedef {{ speaker: string, name: string | undefined, talk: number, share: number }} Share */
+/**
+ * @typedef {object} Share
+ * @property {string} speaker
+ * @property {string | undefined} name
+ * @property {number | undefined} channel
+ * @property {number} talk
+ * @property {number} share
+ */
 
 export function shares() {
   const list = h("ul", { class: "shares" });
@@ -12,13 +19,18 @@ export function shares() {
   const overlapping = h("span", { class: "hint" });
   const bar = h("div", { class: "bar" }, h("h2", {}, "Share of the talk"), overlapping);
   return {
-    element: h("section", { class: "card" }, bar, list),
-    /** @param {import("../model/conversation.js").Conversation} conversation */
-    update({ speakers, lanes, names, overlap, talk: all }) {
+    element: h("section", { class: "card talk" }, bar, list),
+    /**
+     * @param {import("../model/conversation.js").Conversation} conversation
+     * @param {import("../client/types.js").Report | null} report
+     */
+    update({ speakers, lanes, names, overlap, talk: all }, report) {
+      const channels = new Map(report?.speakers.map(({ speaker, channel }) => [speaker, channel]));
       showShares(
         speakers.map((speaker) => {
           const talk = lanes.get(speaker)?.total ?? 0;
-          return { speaker, name: names.get(speaker), talk, share: talk / all };
+          const [name, channel] = [names.get(speaker), channels.get(speaker)];
+          return { speaker, name, channel, talk, share: talk / all };
         }),
       );
       setText(overlapping, overlap.total > 0 ? `${duration(overlap.total / 1000)} of overlap` : "");
@@ -36,7 +48,8 @@ function shareRow(first) {
     /** @param {Share} now */
     update(now) {
       tag.update(now);
-      setText(time, duration(now.talk / 1000));
+      const side = now.channel === undefined ? "" : `Channel ${now.channel + 1} · `;
+      setText(time, side + duration(now.talk / 1000));
       setText(part, percent(now.share));
       fill.style.setProperty("--share", `${(now.share * 100).toFixed(1)}%`);
     },

@@ -6,17 +6,24 @@ import { button, h, set, setText } from "../ui/dom.js";
 import { icon } from "../ui/icons.js";
 import { segments } from "../ui/segments.js";
 import { Easel } from "./easel.js";
-import { dragAndWheel } from "./gestures.js";
+import { CLICK_PIXELS, gestures } from "./gestures.js";
 import { lanes } from "./lanes.js";
 import { paintAxis, showsTurns } from "./paint.js";
+import { playhead } from "./playhead.js";
 import { scrubber } from "./scrubber.js";
 
 /** @import { Conversation } from "../model/conversation.js" */
 
 /** Labels come a hop at a time, and the edge glides to each over about as long. */
 const GLIDE_MS = 550;
-/** The list of turns follows the view this often at most, so that scrolling stays cheap. */
+/** The controls and the list follow the view this often at most, so that scrolling stays cheap. */
 const SETTLE_MS = 150;
+
+const ZOOM_KEYS = new Map([
+  ["+", 1 / 2],
+  ["=", 1 / 2],
+  ["-", 2],
+]);
 
 /** @type {[string, number][]} */
 const SPANS = [
@@ -31,19 +38,24 @@ const SPANS = [
  * @param {object} around
  * @param {AbortSignal} around.signal
  * @param {(speaker: string) => void} around.rename
- * @param {(conversation: Conversation, view: Viewport) => void} around.moved
+ * @param {import("../listen/player.js").Player} around.player
+ * @param {(time: number) => void} around.steered Is told where the user has gone: `Infinity` is the newest.
  */
-export function timeline(conversation, { signal, rename, moved }) {
+export function timeline(conversation, { signal, rename, player, steered }) {
   const view = new Viewport();
   const still = matchMedia("(prefers-reduced-motion: reduce)");
   const easel = new Easel(redraw, signal);
   let glide = { from: 0, to: 0, began: 0 };
   let [frame, settling, version, touched] = [0, 0, -1, false];
+  /** Whether the user has moved the view since `steered` was told. */
+  let moved = false;
 
   /** @param {() => void} move What the user does to the view. */
   function steer(move) {
+    const before = view.start;
     touched = true;
     move();
+    moved ||= view.start !== before && view.span !== Infinity;
     redraw();
   }
 
@@ -53,15 +65,47 @@ export function timeline(conversation, { signal, rename, moved }) {
   );
   const rows = lanes(conversation, view, easel, rename);
   const none = h("p", { class: "none" });
-  const plot = h("div", { class: "plot" }, h("div", { class: "axis" }, axis), rows.element);
+  const head = playhead(view, player);
+  const scale = h("div", { class: "axis" }, axis);
+  const plot = h("div", { class: "plot" }, scale, rows.element, head.element);
   const map = scrubber(conversation, view, easel, steer);
   const zoom = segments("Time shown", SPANS, (span) => steer(() => view.show(span)));
   const follow = button({}, () => steer(() => view.moveTo(Infinity)), icon("forward"), "Latest");
   const key = h("span", { class: "hint key" }, "Overlap");
-  const tip = h("span", { class: "hint tip" }, "Select a speaker to name them");
+  const [plus, minus] = [h("kbd", {}, "+"), h("kbd", {}, "-")];
+  const keys = h("span", { class: "zoom-keys" }, plus, " and ", minus, " zoom");
+  const tip = h("span", { class: "hint tip" }, "Select a speaker to name them", keys);
   const controls = h("div", { class: "bar" }, tip, key, zoom.element, follow);
-  const chart = h("div", { hidden: true }, plot, map.element, controls);
-  dragAndWheel(plot, axis, view, steer);
+  const chart = h(
+    "div",
+    { class: "chart", hidden: true, tabindex: -1 },
+    plot,
+    map.element,
+    controls,
+  );
+  set(map.element, { "aria-description": "Plus and minus zoom" });
+  gestures(plot, axis, view, steer, pick);
+  chart.addEventListener("keydown", (event) => {
+    const factor = ZOOM_KEYS.get(event.key);
+    if (factor && !event.ctrlKey && !event.metaKey) steer(() => view.zoom(factor));
+  });
+  player.addEventListener("change", () => {
+    head.keepInView();
+    redraw();
+  });
+
+  /**
+   * Plays the turn at a time, or else all from there on.
+   * @param {number} time
+   * @param {string | undefined} speaker
+   */
+  function pick(time, speaker) {
+    const slack = (CLICK_PIXELS * view.length) / axis.clientWidth;
+    const lane = conversation.lanes.get(speaker ?? "");
+    const turn = lane?.within(time, time + 1)[0] ?? lane?.within(time - slack, time + slack)[0];
+    if (turn) player.pick({ speaker, start: turn[0], end: turn[1] });
+    else if (time < view.edge) player.pick({ start: Math.max(0, time), end: Infinity });
+  }
 
   function redraw() {
     if (!signal.aborted) frame ||= requestAnimationFrame(draw);
@@ -73,7 +117,8 @@ export function timeline(conversation, { signal, rename, moved }) {
     view.edge = glide.from + (glide.to - glide.from) * done;
     easel.paint();
     map.place();
-    if (done < 1) redraw();
+    head.place();
+    if (done < 1 || (player.playing && !still.matches)) redraw();
     settling ||= setTimeout(settle, SETTLE_MS);
   }
 
@@ -83,7 +128,8 @@ export function timeline(conversation, { signal, rename, moved }) {
     zoom.update(view.span);
     set(follow, { "aria-disabled": view.start === null && "true" });
     map.describe();
-    moved(conversation, view);
+    if (moved) steered(view.start ?? Infinity);
+    moved = false;
   }
 
   return {

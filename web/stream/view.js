@@ -1,48 +1,46 @@
-// One stream: its labels from the events socket, and its level and warnings from its report.
+// One stream: its timeline and shares, and beside them what is said, to hear and to put right.
 
-import { failedWith, get, streamPath, streamSocket } from "../client/api.js";
-import { poll } from "../client/poll.js";
-import { Socket } from "../client/socket.js";
-import { Conversation } from "../model/conversation.js";
+import { Corrections } from "../client/corrections.js";
+import { Follower } from "../client/follower.js";
+import { askSpeaker } from "../correct/moving.js";
+import { askName } from "../correct/naming.js";
+import { undoBar } from "../correct/undo.js";
+import { Player } from "../listen/player.js";
+import { soundOf } from "../listen/sounds.js";
+import { withFringes } from "../transcript/entries.js";
+import { transcriptPanel } from "../transcript/panel.js";
 import { h } from "../ui/dom.js";
 import { emptyState } from "../ui/empty.js";
 import { sentence } from "../ui/format.js";
 import { notices } from "../ui/notices.js";
 import { heading } from "./heading.js";
-import { askName } from "./naming.js";
 import { nowSpeaking } from "./now.js";
 import { remarks } from "./remarks.js";
 import { shares } from "./shares.js";
 import { timeline } from "./timeline.js";
-import { turnList } from "./turns.js";
 
-/** @import { Report, StreamEvent } from "../client/types.js" */
-
-/** Often enough for a level meter. An ended stream is asked about only to see it begin anew. */
-const REPORT_EVERY_MS = { live: 300, waiting: 1000, ended: 3000 };
-/** One or two tries may fail before the monitor has noticed that the daemon is away. */
-const BLOCKED_AFTER = 3;
+/** @import { Entry } from "../transcript/entries.js" */
 
 /**
  * @param {string} id
  * @param {import("../main.js").Context} context
  */
-export function streamView(id, { monitor, signal }) {
-  const conversation = new Conversation();
-  /** @type {Report | null} */
-  let report = null;
-  /** @type {"awaited" | "known" | "gone"} Whether the daemon has the stream. */
-  let presence = "awaited";
-  /** @type {string | null} What the daemon last refused. */
+export function streamView(id, { monitor, trial, sounds, signal }) {
+  const follower = new Follower(id, monitor, signal);
+  const { conversation, transcript } = follower;
+  const player = new Player(id, sounds, signal);
+  const corrections = new Corrections(id);
+  const desk = { id, conversation, transcript, corrections, player };
+  /** @type {string | null} Why the last download, or adding a recording, failed. */
   let failure = null;
-  /** Tries in a row at which the daemon was there and its socket did not open. */
-  let misses = 0;
   let frame = 0;
 
-  const top = heading(id, (error) => fail(error && sentence(error)));
+  const top = heading(id, fail);
   const notice = notices();
-  const [now, share, turns] = [nowSpeaking(), shares(), turnList()];
-  const chart = timeline(conversation, { signal, rename, moved: turns.update });
+  const [now, share] = [nowSpeaking(conversation, player, attach), shares()];
+  const panel = transcriptPanel(id, { follower, player, monitor, signal, move, downloaded: fail });
+  const rename = (/** @type {string} */ speaker) => askName(desk, speaker);
+  const chart = timeline(conversation, { signal, player, rename, steered: panel.goTo });
   const awaited = emptyState(
     "voice",
     "Waiting for this stream",
@@ -50,83 +48,68 @@ export function streamView(id, { monitor, signal }) {
   );
   const stage = h(
     "section",
-    { class: "card", "aria-label": "Timeline" },
+    { class: "card stage", "aria-label": "Timeline" },
     now.element,
     chart.element,
   );
-  const details = h("div", { class: "details" }, share.element, turns.element);
+  const meeting = h("div", { class: "meeting" }, stage, panel.element, share.element);
   awaited.classList.add("card", "late");
 
   function render() {
     frame = 0;
-    const blocked = monitor.ready && misses >= BLOCKED_AFTER;
+    const { presence, blocked } = follower;
+    const report = presence === "known" && monitor.ready ? follower.report : null;
+    const paused = report?.state === "live" && (follower.paused || trial.pauses(id));
     awaited.hidden = presence !== "awaited" || blocked;
-    stage.hidden = presence === "awaited";
-    details.hidden = conversation.lanes.size === 0;
-    top.update(report, presence === "known");
-    notice.update(remarks({ conversation, report, gone: presence === "gone", blocked, failure }));
-    now.update(conversation, presence === "known" && monitor.ready ? report : null);
-    share.update(conversation);
+    meeting.hidden = presence === "awaited";
+    share.element.hidden = conversation.lanes.size === 0;
+    stage.classList.toggle("flowing", report?.state === "live" && !paused);
+    top.update(follower.report, presence === "known");
+    notice.update(remarks(follower, player, failure));
+    now.update(report, paused);
+    share.update(conversation, follower.report);
     chart.update();
+    panel.update();
   }
   const changed = () => (frame ||= requestAnimationFrame(render));
 
-  /** @param {string | null} cause */
+  /** @param {Error | null} cause */
   function fail(cause) {
-    failure = cause;
+    failure = cause && sentence(cause);
     changed();
   }
 
-  /** @param {string} speaker */
-  function rename(speaker) {
-    askName(id, speaker, conversation.names.get(speaker), (name) => {
-      // An ended stream sends no event for it.
-      conversation.apply({ type: "name", speaker, name });
-      changed();
-    });
+  /** @param {File} file */
+  async function attach(file) {
+    const sound = await soundOf(file);
+    if (sound) sounds.keep(id, { ...sound, added: true });
+    player.pause();
+    const remedy = "`ffmpeg -i FILE -vn sound.flac` makes one that it can";
+    fail(sound ? null : new Error(`this browser cannot play “${file.name}”: ${remedy}`));
   }
 
-  /** @param {StreamEvent} event */
-  function heard(event) {
-    conversation.apply(event);
-    if (event.type === "snapshot") [presence, failure] = ["known", null];
-    if (event.type === "ended" && event.reason === "deleted") lose();
-    if (event.type === "error") fail(sentence(event.message));
-    if (event.type === "snapshot" || event.type === "ended") askNow();
-    changed();
+  /**
+   * @param {Entry} entry
+   * @param {Entry[]} entries
+   */
+  function move({ speaker, line, ...times }, entries) {
+    if (speaker === null) return;
+    const stretch = line ? withFringes({ speaker, ...times }, entries, conversation) : times;
+    askSpeaker(desk, { speaker, ...stretch }, line);
   }
 
-  /** Keeps the labels in view, and waits for a stream of this id to begin. */
-  function lose() {
-    [presence, report] = ["gone", null];
-    socket.open();
+  for (const source of [follower, player, monitor]) {
+    source.addEventListener("change", changed, { signal });
   }
-
-  const socket = new Socket(
-    () => streamSocket(id, "events"),
-    heard,
-    (opened) => {
-      misses = opened || !monitor.ready ? 0 : misses + 1;
-      changed();
-    },
-  );
-  const askNow = poll(async () => {
-    if (presence !== "known" || !monitor.ready) return REPORT_EVERY_MS.waiting;
-    const hadEnded = conversation.ended !== null;
-    try {
-      const answer = await get(streamPath(id));
-      if (presence === "known") report = answer;
-      // The id now belongs to a new stream.
-      if (hadEnded && answer.state !== "ended" && !signal.aborted) socket.open();
-    } catch (error) {
-      if (failedWith(error, "not_found") && !signal.aborted) lose();
-    }
-    changed();
-    return REPORT_EVERY_MS[report?.state ?? "waiting"];
-  }, signal);
-  monitor.addEventListener("change", changed, { signal });
-  signal.addEventListener("abort", () => socket.close());
+  corrections.addEventListener("change", follower.refresh);
+  follower.addEventListener("replaced", () => {
+    corrections.forget();
+    player.pause();
+    // This page's own streams have ids that nobody else takes, and keep their clock if they begin anew.
+    if (player.sound?.added) sounds.delete(id);
+  });
 
   render();
-  return h("div", { class: "stack" }, top.element, notice.element, awaited, stage, details);
+  const parts = [top.element, undoBar(corrections, signal), notice.element, awaited, meeting];
+  return h("div", { class: "stack wide" }, ...parts);
 }

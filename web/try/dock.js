@@ -5,7 +5,8 @@ import { clock } from "../ui/format.js";
 import { icon } from "../ui/icons.js";
 import { prose } from "../ui/prose.js";
 
-/** @import { Source, Trial } from "./trial.js" */
+/** @import { Source } from "./source.js" */
+/** @import { Trial } from "./trial.js" */
 
 /** @param {Trial} trial */
 export function dock(trial) {
@@ -26,16 +27,13 @@ export function dock(trial) {
     failure.replaceChildren(
       ...(trial.failure ? [icon("warning"), h("span", {}, ...prose(trial.failure))] : []),
     );
-    setText(word, sending ? "Stop" : opening ? "Cancel" : "Close");
+    setText(word, opening || sending?.source.whole ? "Cancel" : sending ? "Stop" : "Close");
     if (!sending) return content.replaceChildren(...(opening ? [h("p", {}, `${opening}…`)] : []));
-    const { title, player } = sending.source;
-    const link = h(
-      "a",
-      { href: `#/streams/${sending.id}` },
-      player ? title : "Your microphone is on",
-    );
+    const { activity, onAir, player } = sending.source;
     content.replaceChildren(
-      ...(player ? [link, ...controls(player)] : [h("span", { class: "on-air" }), link]),
+      ...(onAir ? [h("span", { class: "on-air" })] : []),
+      h("a", { href: sending.begun && `#/streams/${sending.id}` }, activity),
+      ...(player ? controls(player) : []),
     );
   });
   return element;
@@ -46,6 +44,7 @@ function controls({ audio, seconds, skip }) {
   const time = h("span", { class: "hint" });
   const toggle = button({}, () => (audio.paused ? void audio.play() : audio.pause()));
   const rest = button({}, labelRest, icon("forward"), "Label the rest");
+  /** Also when all has been played: the labels or the words may still be behind. */
   function labelRest() {
     skip();
     audio.ontimeupdate = null;
@@ -57,6 +56,7 @@ function controls({ audio, seconds, skip }) {
   const showToggle = () =>
     toggle.replaceChildren(icon(audio.paused ? "play" : "pause"), audio.paused ? "Play" : "Pause");
   audio.ontimeupdate = showTime;
+  audio.onended = labelRest;
   audio.onplay = audio.onpause = showToggle;
   showTime();
   showToggle();

@@ -1,19 +1,8 @@
-// The one stream that this page may be sending: the microphone or a recording. It goes on while
-// the user looks at other views.
+// The one stream that this page may be sending. It goes on while the user looks at other views.
 
-import { streamSocket } from "../client/api.js";
-import { Sender } from "../client/sender.js";
 import { sentence } from "../ui/format.js";
 
-/**
- * Audio that is ready to be sent.
- * @typedef {object} Source
- * @property {string} title
- * @property {number} rate
- * @property {(sender: Sender) => void} start
- * @property {() => void} close
- * @property {{ audio: HTMLAudioElement, seconds: number, skip: () => void }} [player] A recording's.
- */
+/** @import { Source } from "./source.js" */
 
 /**
  * A stream id that reads like `title`, and is nobody else's.
@@ -28,19 +17,29 @@ function streamId(title) {
   return [...words, Math.random().toString(36).slice(2, 7)].join("-").toLowerCase();
 }
 
-/** Fires `change` whenever its fields do. */
+/** Fires `change` whenever `opening`, `sending` or `failure` does. */
 export class Trial extends EventTarget {
   /** @type {string | null} What is being waited for, before there is a stream. */
   opening = null;
-  /** @type {{ id: string, source: Source, sender: Sender } | null} */
+  /** @type {{ id: string, source: Source, begun: boolean } | null} */
   sending = null;
   /** @type {string | null} */
   failure = null;
+  /** What the user has chosen for the next stream. */
+  wishes = { people: /** @type {number | null} */ (null), sides: false, transcribe: true };
   /** Counts beginnings and stops, so that a source which opens late is let go. */
   #turn = 0;
+  #monitor;
+  #sounds;
 
-  constructor() {
+  /**
+   * @param {import("../client/monitor.js").Monitor} monitor
+   * @param {import("../listen/sounds.js").Sounds} sounds Is given the sound of each stream.
+   */
+  constructor(monitor, sounds) {
     super();
+    this.#monitor = monitor;
+    this.#sounds = sounds;
     addEventListener("pagehide", () => this.stop());
   }
 
@@ -62,10 +61,17 @@ export class Trial extends EventTarget {
     }
   }
 
-  /** Ends the stream, whose labels stay, or gives up opening one, or dismisses a failure. */
+  /**
+   * Whether this page sends that stream, and has paused it.
+   * @param {string} id
+   */
+  pauses(id) {
+    return this.sending?.id === id && this.sending.source.player?.audio.paused === true;
+  }
+
+  /** Ends the stream, or gives up opening one, or dismisses a failure. */
   stop() {
     this.#turn += 1;
-    this.sending?.sender.end();
     this.sending?.source.close();
     this.#set({});
   }
@@ -73,15 +79,25 @@ export class Trial extends EventTarget {
   /** @param {Source} source */
   #send(source) {
     const id = streamId(source.title);
-    const address = () => streamSocket(id, "audio");
-    const sender = new Sender(address, source.rate, (failure) => {
-      if (this.sending?.sender !== sender) return;
-      source.close();
-      this.#set({ failure: failure && sentence(failure) });
+    const { people, transcribe } = this.wishes;
+    const transcribed = transcribe && this.#monitor.status?.transcriber;
+    const isCurrent = () => this.sending?.source === source;
+    this.#set({ sending: { id, source, begun: false } });
+    source.start({
+      id,
+      options: { num_speakers: people, transcribe: transcribed ? true : null },
+      begun: () => {
+        if (!isCurrent() || this.sending?.begun) return;
+        if (source.sound) this.#sounds.keep(id, source.sound);
+        this.#set({ sending: { id, source, begun: true } });
+        location.hash = `#/streams/${id}`;
+      },
+      done: (failure) => {
+        if (!isCurrent()) return;
+        source.close();
+        this.#set({ failure: failure && sentence(failure) });
+      },
     });
-    source.start(sender);
-    this.#set({ sending: { id, source, sender } });
-    location.hash = `#/streams/${id}`;
   }
 
   /** @param {Partial<Pick<Trial, "opening" | "sending" | "failure">>} state */

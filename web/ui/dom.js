@@ -56,8 +56,23 @@ export function svg(tag, attributes, ...children) {
  */
 export function button(attributes, click, ...children) {
   const element = h("button", { type: "button", class: "button", ...attributes }, ...children);
-  element.addEventListener("click", click);
+  // Unlike a disabled button, one that is only marked so keeps the focus.
+  element.addEventListener("click", () => element.hasAttribute("aria-disabled") || click());
   return element;
+}
+
+/**
+ * A button that asks for a recording.
+ * @param {(file: File) => void} chosen
+ * @param {(Node | string)[]} children
+ */
+export function fileButton(chosen, ...children) {
+  const picker = h("input", { type: "file", accept: "audio/*,video/*" });
+  picker.addEventListener("change", () => {
+    if (picker.files?.[0]) chosen(picker.files[0]);
+    picker.value = "";
+  });
+  return button({}, () => picker.click(), ...children);
 }
 
 /**
@@ -88,7 +103,9 @@ export function keyedList(parent, keyOf, create) {
     for (const [key, row] of old) if (!rows.has(key)) row.element.remove();
     let next = parent.firstElementChild;
     for (const { element } of rows.values()) {
-      if (element === next) next = element.nextElementSibling;
+      // Moving an element takes the focus from it, so the others move round that one.
+      const stays = element.parentNode === parent && element.contains(document.activeElement);
+      if (element === next || stays) next = element.nextElementSibling;
       else parent.insertBefore(element, next);
     }
     return [...rows.values()];

@@ -56,7 +56,7 @@ export function sentence(cause) {
 }
 
 /**
- * Where a stream's audio comes from: the devices really open, or a socket and its format.
+ * Where a stream's audio comes from: the devices really open, an upload, or a socket and its format.
  * @param {Report} report
  */
 export function source({ source: kind, inputs, options }) {
@@ -64,6 +64,7 @@ export function source({ source: kind, inputs, options }) {
     const devices = inputs.map((input) => input.opened?.description ?? `${input.wanted} (missing)`);
     return devices.join(" + ") || "Capture";
   }
+  if (kind === "upload") return "Upload";
   const channels = ["mono", "stereo"][options.channels - 1] ?? `${options.channels} channels`;
   return `WebSocket, ${options.sample_rate / 1000} kHz ${channels}`;
 }

@@ -3,7 +3,7 @@
 import { speakerNumber } from "../model/conversation.js";
 import { h, setText } from "./dom.js";
 
-/** @typedef {{ speaker: string, name?: string | null }} Who */
+/** @typedef {{ speaker: string | null, name?: string | null }} Who Words may have no speaker. */
 
 /** How many `--hue-N` colours and `.hue-N` classes the style sheets have. */
 const HUES = 10;
@@ -15,23 +15,30 @@ export const hue = (speaker) => `hue-${(speakerNumber(speaker) - 1) % HUES}`;
 export const hueProperty = (speaker) => `--${hue(speaker)}`;
 
 /**
- * @param {string} speaker
- * @param {string | null | undefined} name
+ * @param {string | null} speaker
+ * @param {string | null} [name]
  */
-export const displayName = (speaker, name) => name ?? `Speaker ${speakerNumber(speaker)}`;
+export const displayName = (speaker, name) =>
+  speaker === null ? "Not labelled" : (name ?? `Speaker ${speakerNumber(speaker)}`);
 
-/** @param {string} speaker */
-export const avatar = (speaker) => h("span", { class: `avatar ${hue(speaker)}` }, speaker);
+/** @param {string | null} speaker */
+export const avatar = (speaker) =>
+  h("span", { class: `avatar ${speaker === null ? "nobody" : hue(speaker)}` }, speaker ?? "?");
 
 /**
  * The avatar with the name beside it.
  * @param {Who} who
  */
-export function speakerTag({ speaker }) {
-  const label = h("bdi", { class: "name" });
+export function speakerTag(who) {
+  const label = h("bdi", { class: "name" }, displayName(who.speaker, who.name));
+  const element = h("span", { class: "speaker" }, avatar(who.speaker), label);
+  let shown = who.speaker;
   return {
-    element: h("span", { class: "speaker" }, avatar(speaker), label),
+    element,
     /** @param {Who} now */
-    update: ({ name }) => setText(label, displayName(speaker, name)),
+    update({ speaker, name }) {
+      if (speaker !== shown) element.replaceChildren(avatar((shown = speaker)), label);
+      setText(label, displayName(speaker, name));
+    },
   };
 }

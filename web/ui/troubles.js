@@ -11,6 +11,7 @@ const TITLES = new Map([
   ["capture_gap", "Gap in the audio"],
   ["no_signal", "No signal"],
   ["not_saved", "Not saved"],
+  ["not_transcribed", "Transcriber"],
   ["rough_labels", "Rough labels"],
   ["not_speech", "Not speech"],
   ["wrong_rate", "Wrong rate"],

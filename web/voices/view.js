@@ -101,7 +101,7 @@ function voiceRow({ name }, forgotten) {
   const confirm = () =>
     ask({
       title: [h("span", {}, "Delete the voice of ", h("bdi", {}, name), "?")],
-      body: [
+      body: () => [
         h(
           "p",
           { class: "quiet" },

@@ -1,49 +1,126 @@
-// A real Chromium, and what the tests read off the page.
+// Real browsers, and what the tests read off the page.
 
 import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import axe from "axe-core";
-import { chromium } from "playwright-core";
+import { chromium, firefox } from "playwright-core";
 import { PATIENCE_MS, eventually } from "./common.js";
 
-function findChromium() {
+export const PHONE = { width: 360, height: 740 };
+
+/** The program that the variable names, or else the first of these on the PATH. */
+function findBrowser(variable, names) {
   const folders = process.env.PATH.split(delimiter);
-  const candidates = ["chromium", "google-chrome", "chromium-browser"].flatMap((name) =>
-    folders.map((folder) => join(folder, name)),
-  );
-  const found = process.env.CHROMIUM ?? candidates.find(existsSync);
-  assert(found, "there is no Chromium on PATH: install it, or set CHROMIUM to its path");
+  const candidates = names.flatMap((name) => folders.map((folder) => join(folder, name)));
+  const found = process.env[variable] ?? candidates.find(existsSync);
+  assert(found, `there is no ${names[0]} on PATH: install it, or set ${variable} to its path`);
   return found;
 }
 
-/**
- * A new browser's tab, which is closed when the test `t` ends. `errors` collects what the page
- * throws or logs as an error, which includes whatever its content security policy blocks.
- */
+/** A new Chromium's tab, which is closed when the test `t` ends. */
 export async function openTab(t, { args = [], ...options } = {}) {
   const browser = await chromium.launch({
-    executablePath: findChromium(),
+    executablePath: findBrowser("CHROMIUM", ["chromium", "google-chrome", "chromium-browser"]),
     args: ["--disable-gpu", "--disable-quic", ...args],
     timeout: PATIENCE_MS,
   });
   t.after(() => browser.close());
   // Without a GPU, gliding labels would be most of what the tests cost.
-  const page = await browser.newPage({ reducedMotion: "reduce", ...options });
+  return newTab(await browser.newContext({ reducedMotion: "reduce", ...options }));
+}
+
+/** The same in a Firefox as it is installed, driven by WebDriver BiDi. */
+export async function openFirefoxTab(t, { env, prefs }) {
+  const browser = await firefox.launch({
+    channel: "moz-firefox",
+    executablePath: findBrowser("FIREFOX", ["firefox-esr", "firefox"]),
+    env: { ...process.env, ...env },
+    firefoxUserPrefs: { "ui.prefersReducedMotion": 1, ...prefs },
+    timeout: 2 * PATIENCE_MS,
+  });
+  t.after(() => browser.close());
+  return newTab(await browser.newContext());
+}
+
+/**
+ * `errors` collects what the page logs as an error, which includes whatever its content security
+ * policy blocks. If it throws, the tab is closed, so that nothing waits for it in vain.
+ */
+export async function newTab(context) {
+  const page = await context.newPage();
   page.setDefaultTimeout(PATIENCE_MS);
   const errors = [];
-  page.on("pageerror", (error) => errors.push(error.stack));
+  page.on("pageerror", (error) => {
+    errors.push(error.stack);
+    void page.close({ reason: `the page threw ${error.stack}` });
+  });
   page.on("console", (message) => message.type() === "error" && errors.push(message.text()));
   return { page, errors };
 }
 
-/** Checks that axe-core finds nothing at all, and that nothing sticks out sideways. */
+/** In the page: the controls that are too low for a finger. A link in a sentence may be. */
+function smallTargets() {
+  const controls = document.querySelectorAll("a[href], button, input, select, summary, .scrubber");
+  const targets = [...controls].map((control) => control.closest("label, .streams tr") ?? control);
+  return targets
+    .filter((target) => !target.closest("p") && target.offsetHeight > 0 && target.offsetHeight < 44)
+    .map((target) => target.outerHTML);
+}
+
+/** Checks that axe-core finds nothing at all, that nothing sticks out sideways, and a phone's targets. */
 export async function assertAccessible(page) {
   if (!(await page.evaluate(() => "axe" in window))) await page.evaluate(axe.source);
-  const { violations } = await page.evaluate(() => window.axe.run({ preload: false }));
+  const { violations } = await page.evaluate(() =>
+    window.axe.run({ preload: false, resultTypes: ["violations"] }),
+  );
   const found = violations.map(({ id, nodes }) => `${id}: ${nodes.map(({ html }) => html)}`);
   assert.deepEqual(found, []);
   assert(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth));
+  if (page.viewportSize().width === PHONE.width) {
+    assert.deepEqual(await page.evaluate(smallTargets), []);
+  }
+}
+
+/** Waits until the keyboard's focus is on this control. */
+export const focused = (control) => control.and(control.page().locator(":focus")).waitFor();
+
+export const button = (where, name) => where.getByRole("button", { name });
+
+/** The rows of the list beside the timeline, which is the `Transcript` or the `Turns`. */
+export const rows = (page, kind) => page.getByRole("group", { name: kind }).getByRole("listitem");
+
+/** Has the page note in `window.heard` from where to where each of its players plays. */
+export const overhear = (page) =>
+  page.addInitScript(() => {
+    const play = HTMLMediaElement.prototype.play;
+    window.heard = [];
+    HTMLMediaElement.prototype.play = function () {
+      const heard = { from: this.currentTime, audio: this };
+      this.addEventListener("pause", () => (heard.to = this.currentTime), { once: true });
+      window.heard.push(heard);
+      return play.call(this);
+    };
+  });
+
+/** Does something that plays a stretch, and gives the seconds at which that began and stopped. */
+export async function played(page, action) {
+  await page.evaluate(() => (window.heard = []));
+  await action();
+  const read = () => window.heard.map(({ from, to }) => ({ from, to }))[0];
+  return eventually("the sound to stop", async () => {
+    const heard = await page.evaluate(read);
+    return heard?.to !== undefined && heard;
+  });
+}
+
+/** Presses a button that asks for a file. */
+export async function chooseFile(page, name, path) {
+  const [chooser] = await Promise.all([
+    page.waitForEvent("filechooser"),
+    button(page, name).click(),
+  ]);
+  await chooser.setFiles(path);
 }
 
 export const lanes = (page) => page.getByRole("list", { name: "Speakers" }).getByRole("listitem");
@@ -54,11 +131,10 @@ export async function shownStream(page) {
   return page.url().split("/").at(-1);
 }
 
-/** The list of turns in view, in the shape and order of `/turns`. */
+/** The list of turns, in the shape and order of `/turns`. */
 export async function listedTurns(page) {
-  const rows = page.getByRole("list", { name: "Turns in view" }).getByRole("listitem");
-  return rows.evaluateAll((items) =>
-    items.reverse().map((item) => {
+  return rows(page, "Turns").evaluateAll((items) =>
+    items.map((item) => {
       const [start, length] = [...item.querySelectorAll("time")].map((time) =>
         Math.round(1000 * time.dateTime.slice(2, -1)),
       );

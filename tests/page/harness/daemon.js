@@ -72,6 +72,10 @@ export class Daemon {
     return (await this.request(path)).json();
   }
 
+  async send(method, path, body) {
+    return (await this.request(path, { method, body: JSON.stringify(body) })).json();
+  }
+
   /** Opens a stream's audio socket. */
   async sender(id, query = "") {
     const url = `ws://${this.address}/v1/streams/${id}/audio?${query}`;

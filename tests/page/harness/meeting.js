@@ -22,6 +22,22 @@ export function meeting(seconds, speakers) {
   return { type: "snapshot", labelled: seconds, kept_from: 0, turns, speaking: [], names: {} };
 }
 
+const WORDS = "so the plan for next quarter is that we move it over and then see what breaks".split(
+  " ",
+);
+
+/** A `transcript` event with a line for each of these turns, at 2.7 words a second. */
+export function spoken(turns) {
+  const roll = dice(2);
+  const lines = turns.map((turn) => {
+    const length = Math.ceil(2.7 * (turn.end - turn.start));
+    const words = Array.from({ length }, () => WORDS[roll(WORDS.length)]);
+    const unsure = roll(5) === 0 ? { unsure: [[0, words[0].length]] } : {};
+    return { ...turn, name: null, text: `${words.join(" ")}.`, ...unsure };
+  });
+  return { type: "transcript", start: lines[0].start, end: lines.at(-1).start + 0.001, lines };
+}
+
 /** Opens a live stream whose events are scripted. Returns a function that sends more. */
 export async function showScripted(page, daemon, snapshot) {
   await daemon.sender("scripted");
@@ -31,6 +47,6 @@ export async function showScripted(page, daemon, snapshot) {
     send(snapshot);
   });
   await page.goto(`${daemon.url}#/streams/scripted`);
-  await page.getByText("Speaking now").waitFor();
+  await page.getByText("Live", { exact: true }).waitFor();
   return (...events) => send(...events);
 }
