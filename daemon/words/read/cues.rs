@@ -2,21 +2,32 @@
 
 use super::{Found, Outcome, Spacing, bad, timing::Span};
 
+const EXPECTED: &str = "expected a cue's times, as in 00:00:02,700 --> 00:00:05,700";
+
 pub fn read<'a>(found: &mut Found<'a>, body: &'a str) -> Outcome<'a> {
     let is_vtt = body.trim_start().starts_with("WEBVTT");
     let mut lines = body.lines().flat_map(|line| line.split('\r')).map(str::trim).peekable();
-    // What lies between cues is their numbers, a header, notes and styles.
-    while let Some(line) = lines.find(|line| line.contains("-->")) {
-        let bracketed = line.strip_prefix('[').and_then(|rest| rest.split_once(']'));
-        let (clocks, first) = bracketed.unwrap_or((line, ""));
-        let times = times(clocks)
-            .ok_or_else(|| bad(line, "expected two times, as in 00:00:02,700 --> 00:00:05,700"))?;
+    let (is_number, mut in_srt) = (|row: &str| row.bytes().all(|it| it.is_ascii_digit()), false);
+    while let Some(line) = lines.next() {
+        if !line.contains("-->") {
+            // Between cues SRT has only numbers. The others have headers, notes and logs too.
+            let is_timed = line.split_whitespace().next().and_then(clock).is_some();
+            let is_named = lines.peek().is_some_and(|next| next.contains("-->"));
+            if !is_named && (is_timed || in_srt && !is_number(line)) {
+                return Err(bad(line, EXPECTED));
+            }
+            continue;
+        }
+        let printed = line.strip_prefix('[').and_then(|rest| rest.split_once(']'));
+        let (clocks, first) = printed.unwrap_or((line, ""));
+        let times = times(clocks).ok_or_else(|| bad(line, EXPECTED))?;
+        in_srt = !is_vtt && printed.is_none();
+
         let mut text = String::from(first);
-        let is_text = |line: &&str| !line.is_empty() && !line.contains("-->");
-        while lines.next_if(|line| line.is_empty() && text.is_empty() && !is_vtt).is_some() {}
+        while lines.next_if(|row| in_srt && row.is_empty()).is_some() {}
+        let is_text = |row: &&str| printed.is_none() && !row.is_empty() && !row.contains("-->");
         while let Some(row) = lines.next_if(is_text) {
-            let is_number = row.bytes().all(|byte| byte.is_ascii_digit());
-            if !(is_number && lines.peek().is_some_and(|next| next.contains("-->"))) {
+            if !(is_number(row) && lines.peek().is_some_and(|next| next.contains("-->"))) {
                 text.extend([" ", row]);
             }
         }

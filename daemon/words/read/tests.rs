@@ -259,6 +259,8 @@ fn what_a_format_leaves_in_doubt_is_refused() {
             "enableWordTimeOffsets",
         ),
         ("1\n00:00:01,000 --> soon\nHi", "in line 2"),
+        ("1\n0:01,0 --> 0:02,0\nHi\n\nthere\n\n2\n0:03,0 --> 0:04,0\nHo", "in line 5"),
+        ("WEBVTT\n\n0:01.0 -> 0:02.0\nHi\n\n0:03.0 --> 0:04.0\nHo", "in line 3"),
         ("a 1 0 1 hi\nb 1 0 1 ho", "another recording"),
         ("Hi there.", "not JSON, SRT, WebVTT or CTM"),
     ] {

@@ -4,6 +4,7 @@ mod a_call_is_heard;
 mod a_microphone_comes_and_goes;
 mod any_device_format_is_read;
 mod check_and_devices;
+mod each_meeting_gets_its_files;
 pub(crate) mod sound_server;
 mod the_microphone_hears_the_loudspeakers;
 mod the_wrong_device_is_open;
