@@ -132,7 +132,7 @@ impl Timeline {
                 if spans.first().is_some_and(|(start, _)| start < self.kept_from) {
                     spans.erase(Millis(0), self.kept_from);
                 }
-                spans.len() > 0
+                !spans.is_empty()
             });
             if self.closed.values().map(Spans::len).sum::<usize>() <= self.max_turns {
                 break;

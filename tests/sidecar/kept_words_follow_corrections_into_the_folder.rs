@@ -85,4 +85,6 @@ fn across_a_crash_and_the_streams_end_until_it_is_deleted() {
     assert_eq!(daemon.request("DELETE", "/v1/streams/s", &[], b"").status, 204);
     assert!(!is_on_disk() && !daemon.log().contains("Xylophones"));
     assert_eq!(filed("Diane: Xylophones, please.\nSheila Two: Certainly. Now.\n"), first);
+    let mut names = fs::read_dir(&folder).unwrap().map(|entry| entry.unwrap().file_name());
+    assert!(names.all(|name| !name.to_str().unwrap().contains('+')), "it is there twice");
 }

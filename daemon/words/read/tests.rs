@@ -13,6 +13,8 @@ const WORDS: [(&str, f64, f64); 4] =
 const TEXT: &str = "Hi, there. Yes, Ann?";
 const LINES: &str = "S1: Hi, there.\nS2: Yes, Ann?\n";
 
+type Shape = fn(&str, f64, f64) -> Value;
+
 fn write(body: impl AsRef<[u8]>, format: Format) -> Result<String, Problem> {
     let labels = turns(&[(1, 0.9, 2.1), (2, 4.9, 6.1)]);
     Transcript::parse(body.as_ref(), None, 100)?.attribute(&labels, format)
@@ -236,10 +238,11 @@ fn words_without_times_or_on_another_clock_take_their_segments() {
     let without_silences = |w: &str, s: f64, e: f64| {
         plain(w, s - if s < 3.0 { 1.0 } else { 4.0 }, e - if s < 3.0 { 1.0 } else { 4.0 })
     };
-    let shapes: [&dyn Fn(&str, f64, f64) -> Value; 3] =
-        [&without_silences, &|word, _, _| json!({"word": word}), &|word, _, _| {
-            plain(word, -0.01, -0.01)
-        }];
+    let shapes: [Shape; 3] = [
+        without_silences,
+        |word, _, _| json!({"word": word}),
+        |word, _, _| plain(word, -0.01, -0.01),
+    ];
     for shape in shapes {
         let segments = json!([{"start": 1, "end": 2, "words": each(0..2, shape)}, {"start": 5, "end": 6, "words": each(2..4, shape)}]);
         assert_eq!(script(segments), LINES);
