@@ -12,8 +12,10 @@ use crate::diarize::{Millis, Turn};
 const PAUSE: Millis = Millis(600);
 /// A speaker takes over by going on for this long after the one before. Less is about a syllable.
 const TAKES_OVER: Millis = Millis(300);
-/// A turn's first label goes by so little speech that it may be mended within this long. The new one
-/// then follows it without gap or overlap, and mostly in the middle of a word.
+/// Where one label follows another exactly at the edge of a block, the segmentation heard no change:
+/// the speaker model has come to think otherwise of one voice, mostly in the middle of a word.
+const BLOCK: Millis = Millis(500);
+/// This early in a stretch, it has only mended a first label that had little speech to go by.
 const UNSURE: Millis = Millis(1_500);
 /// How far the labels may be off, at a change of speaker, from the dip between two words.
 const SLACK: Millis = Millis(100);
@@ -83,6 +85,9 @@ impl Cutter {
                 _ if end - start > LONGEST => {
                     tape.quietest(start + BREATH_WITHIN.start..start + BREATH_WITHIN.end, BREATH)
                 }
+                Some(next) if is_relabelled(end, next) => {
+                    tape.quietest(end - BLOCK..end + SLACK + SLACK, BREATH)
+                }
                 Some(next) => {
                     tape.quietest(end - SLACK..(next.max(end) + SLACK).min(end + MARGIN), DIP)
                 }
@@ -99,6 +104,10 @@ impl Cutter {
     }
 }
 
+fn is_relabelled(end: Millis, next_start: Millis) -> bool {
+    end == next_start && end.0.is_multiple_of(BLOCK.0)
+}
+
 /// The speech up to the first pause or change of speaker, and after a change when the next begins.
 /// Whoever only says "mm" meanwhile is part of it.
 fn first_utterance(
@@ -109,7 +118,7 @@ fn first_utterance(
         if turn.start - end >= PAUSE {
             break;
         }
-        let is_mended = turn.start == end && end - start < UNSURE;
+        let is_mended = is_relabelled(end, turn.start) && end - start < UNSURE;
         if is_mended || end - start < TAKES_OVER && turn.end > end {
             speaker = turn.speaker;
         } else if turn.speaker != speaker && turn.end - end >= TAKES_OVER {
@@ -172,8 +181,10 @@ mod tests {
     }
 
     #[test]
-    fn a_label_that_is_mended_at_the_start_of_a_turn_cuts_nothing() {
+    fn a_new_label_for_one_voice_cuts_at_a_breath_and_not_at_all_early_in_a_turn() {
         assert_eq!(live(&[(1, 940, 1_500), (2, 1_500, 3_000)], &[]), [[690, 3_250, 4_000]]);
+        let cuts = live(&[(1, 0, 3_000), (2, 3_000, 5_000)], &[2_600..2_760, 2_980..3_020]);
+        assert_eq!(cuts, [[0, 2_680, 3_500], [2_680, 5_250, 6_000]]);
     }
 
     #[test]

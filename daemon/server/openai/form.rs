@@ -49,6 +49,7 @@ pub(super) struct TranscriptionForm {
     num_speakers: Option<u8>,
     min_speakers: Option<u8>,
     max_speakers: Option<u8>,
+    separation: Option<f64>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, ToSchema)]
@@ -124,6 +125,7 @@ impl Form {
                 "num_speakers" => options.num_speakers = Some(parse("num_speakers", &value)?),
                 "min_speakers" => options.min_speakers = Some(parse("min_speakers", &value)?),
                 "max_speakers" => options.max_speakers = Some(parse("max_speakers", &value)?),
+                "separation" => options.separation = Some(parse("separation", &value)?),
                 "include" => return Err(refuse("include", "there are no log probabilities")),
                 "multichannel" => {
                     let remedy = "upload to /v1/streams/ID/audio?multichannel=true&transcribe=true";
