@@ -24,7 +24,7 @@ test("in Firefox, the microphone and a recording are labelled, and their turns p
     "media.navigator.permission.disabled": true,
     "media.navigator.streams.fake": false,
   };
-  const { page, errors } = await openFirefoxTab(t, { env: sound.env, prefs });
+  const { page, errors } = await openFirefoxTab(t, { sound, prefs });
   await overhear(page);
   await page.goto(daemon.url);
 

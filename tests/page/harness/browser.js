@@ -18,24 +18,35 @@ function findBrowser(variable, names) {
   return found;
 }
 
-/** A new Chromium's tab, which is closed when the test `t` ends. */
-export async function openTab(t, { args = [], ...options } = {}) {
-  const browser = await chromium.launch({
+const launchChromium = (args = [], sound = undefined) =>
+  chromium.launch({
     executablePath: findBrowser("CHROMIUM", ["chromium", "google-chrome", "chromium-browser"]),
     args: ["--disable-gpu", "--disable-quic", ...args],
+    // It is muted, unless it has a sound server of the test's own.
+    ...(sound && { env: { ...process.env, ...sound.env }, ignoreDefaultArgs: ["--mute-audio"] }),
     timeout: PATIENCE_MS,
   });
-  t.after(() => browser.close());
+
+let shared;
+
+/** From now on, tabs that need no flags of their own open in one Chromium. Returns that. */
+export const shareChromium = async () => (shared = await launchChromium());
+
+/** A tab in Chromium with nothing stored, which is closed when the test `t` ends. */
+export async function openTab(t, { args, sound, ...options } = {}) {
+  const browser = args || sound || !shared ? await launchChromium(args, sound) : shared;
   // Without a GPU, gliding labels would be most of what the tests cost.
-  return newTab(await browser.newContext({ reducedMotion: "reduce", ...options }));
+  const context = await browser.newContext({ reducedMotion: "reduce", ...options });
+  t.after(() => (browser === shared ? context : browser).close());
+  return newTab(context);
 }
 
 /** The same in a Firefox as it is installed, driven by WebDriver BiDi. */
-export async function openFirefoxTab(t, { env, prefs }) {
+export async function openFirefoxTab(t, { sound, prefs }) {
   const browser = await firefox.launch({
     channel: "moz-firefox",
     executablePath: findBrowser("FIREFOX", ["firefox-esr", "firefox"]),
-    env: { ...process.env, ...env },
+    env: { ...process.env, ...sound.env },
     firefoxUserPrefs: { "ui.prefersReducedMotion": 1, ...prefs },
     timeout: 2 * PATIENCE_MS,
   });
