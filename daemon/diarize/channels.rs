@@ -69,7 +69,7 @@ impl Channels {
     /// At the end of a stream, founds those who are known to be there.
     pub fn find_the_missing(&mut self, end: Tick) {
         self.each(|model, census| model.found_by_a_scrap(end, census));
-        for _ in self.census.speakers.len()..self.settings.min_speakers {
+        for _ in 0..self.census.missing(&self.settings) {
             let best = self.models.iter_mut().filter_map(|it| Some((it.likeliest_newcomer()?, it)));
             let Some((proposal, model)) = best.max_by(|a, b| a.0.odds.total_cmp(&b.0.odds)) else {
                 break;

@@ -17,9 +17,15 @@ pub struct Census {
 }
 
 impl Census {
-    /// Whether the user knows of people who have no id yet.
+    /// How many people the user knows of who have no id. Each of their merges lowers the count, which
+    /// would otherwise part the two again.
+    pub fn missing(&self, settings: &Settings) -> usize {
+        settings.min_speakers.saturating_sub(self.speakers.len() + self.corrected.joined.len())
+    }
+
+    /// Whether any of those has to be on a channel that has a speaker already.
     pub fn is_short(&self, settings: &Settings) -> bool {
-        self.speakers.len() + self.unheard < settings.min_speakers
+        self.missing(settings) > self.unheard
     }
 
     pub fn has_spare(&self, settings: &Settings) -> bool {

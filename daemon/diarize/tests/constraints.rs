@@ -82,3 +82,17 @@ fn a_count_tells_apart_voices_that_would_pass_for_one() {
     });
     assert_eq!(kept, [(1, true), (2, false)]);
 }
+
+#[test]
+fn a_count_does_not_undo_a_merge() {
+    let mut talk = Talk::new(Settings { min_speakers: 2, ..Settings::default() });
+    talk.say(&voice(1), 20.0);
+    talk.say(&like_the_first(0.5), 20.0);
+    assert_eq!(talk.kept(), [1, 2]);
+    talk.constrain(Constraint::Same { from: SpeakerId(2), into: SpeakerId(1) });
+    talk.restart();
+    talk.say(&voice(1), 10.0);
+    talk.cut_in(&like_the_first(0.85), 20.0);
+    talk.finish();
+    assert_eq!(talk.kept(), [1]);
+}
