@@ -1,10 +1,13 @@
 //! NIST's CTM, as Kaldi writes it: `recording channel start duration word`, and perhaps a confidence.
 
 use super::{
-    Found, Outcome, bad,
+    Found, LOST_BREAKS, Outcome, bad,
     json::{SECONDS, seconds},
     timing::Span,
 };
+
+/// NIST's fullest form adds a confidence, a type and a speaker.
+const MOST_FIELDS: usize = 8;
 
 struct Row<'a> {
     recording: &'a str,
@@ -22,6 +25,9 @@ pub fn read<'a>(found: &mut Found<'a>, text: &'a str) -> Outcome<'a> {
     for line in rows(text) {
         let Row { recording, channel, times, word } = row(line)
             .ok_or_else(|| bad(line, "expected `recording channel start duration word`"))?;
+        if line.split_whitespace().nth(MOST_FIELDS).is_some() {
+            return Err(bad(line, LOST_BREAKS));
+        }
         if *only.get_or_insert(recording) != recording {
             return Err(bad(line, "this is another recording's word: send one recording's"));
         }

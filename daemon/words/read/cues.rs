@@ -1,6 +1,6 @@
 //! SRT, WebVTT, and the `[start --> end] text` that Whisper's commands print. A cue is a segment.
 
-use super::{Found, Outcome, Spacing, bad, timing::Span};
+use super::{Found, LOST_BREAKS, Outcome, Spacing, bad, timing::Span};
 
 const EXPECTED: &str = "expected a cue's times, as in 00:00:02,700 --> 00:00:05,700";
 
@@ -20,6 +20,9 @@ pub fn read<'a>(found: &mut Found<'a>, body: &'a str) -> Outcome<'a> {
         }
         let printed = line.strip_prefix('[').and_then(|rest| rest.split_once(']'));
         let (clocks, first) = printed.unwrap_or((line, ""));
+        if clocks.matches("-->").nth(1).is_some() {
+            return Err(bad(line, LOST_BREAKS));
+        }
         let times = times(clocks).ok_or_else(|| bad(line, EXPECTED))?;
         in_srt = !is_vtt && printed.is_none();
 

@@ -67,6 +67,8 @@ struct Fault<'a> {
     cause: String,
 }
 
+const LOST_BREAKS: &str = "several lines are run together, as by `curl -d`: use --data-binary";
+
 type Outcome<'a, T = ()> = Result<T, Fault<'a>>;
 
 fn bad<'a>(at: &'a str, cause: impl Into<String>) -> Fault<'a> {

@@ -265,6 +265,8 @@ fn what_a_format_leaves_in_doubt_is_refused() {
         ("1\n0:01,0 --> 0:02,0\nHi\n\nthere\n\n2\n0:03,0 --> 0:04,0\nHo", "in line 5"),
         ("WEBVTT\n\n0:01.0 -> 0:02.0\nHi\n\n0:03.0 --> 0:04.0\nHo", "in line 3"),
         ("a 1 0 1 hi\nb 1 0 1 ho", "another recording"),
+        ("a 1 0 1 hia 1 1 1 ho", "run together"),
+        ("10:01,0 --> 0:02,0 Hi20:03,0 --> 0:04,0 Ho", "run together"),
         ("Hi there.", "not JSON, SRT, WebVTT or CTM"),
     ] {
         let problem = write(body, Format::Text).unwrap_err();
