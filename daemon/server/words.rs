@@ -68,21 +68,30 @@ pub(super) async fn attribute(
 ) -> Result<impl IntoResponse, Problem> {
     let stream = streams.get(&id)?;
     let (lane, max_words) = (app.uploads.lane(bytes.len()), app.config.limits.words.get());
-    let keeper = keep.then(|| stream.clone());
-    let read = move || {
-        let transcript = Transcript::parse(&bytes, offset, max_words)?;
-        if let Some(stream) = keeper {
-            transcript.passages().into_iter().for_each(|passage| stream.keep(passage));
-        }
-        Ok(transcript)
-    };
-    let transcript = lane.run(read).await?;
+    let transcript =
+        Arc::new(lane.run(move || Transcript::parse(&bytes, offset, max_words)).await?);
+    transcript.check_channels(stream.channels_apart())?;
 
-    let wait = Duration::from_secs_f64(wait.map_or(DEFAULT_WAIT, Wait::get));
-    let labelled = tokio::time::timeout(wait, stream.labelled_to(transcript.span().1));
-    let (_, is_saved) = tokio::join!(labelled, async { !keep || streams.save(&stream).await });
-    let write = move || transcript.attribute(&turns_around(&transcript, &stream), format);
-    let reply = app.uploads.hold(lane.run(write).await?, share)?;
+    let store = async {
+        if !keep {
+            return Ok(true);
+        }
+        let (transcript, keeper) = (transcript.clone(), stream.clone());
+        lane.run(move || keeper.keep_posted(transcript.passages())).await?;
+        Ok::<_, Problem>(streams.save(&stream).await)
+    };
+    let answer = async {
+        let wait = Duration::from_secs_f64(wait.map_or(DEFAULT_WAIT, Wait::get));
+        let _ = tokio::time::timeout(wait, stream.labelled_to(transcript.span().1)).await;
+        let (transcript, stream) = (transcript.clone(), stream.clone());
+        let write = move || transcript.attribute(&turns_around(&transcript, &stream), format);
+        app.uploads.hold(lane.run(write).await?, share)
+    };
+    // Words are kept without waiting for their labels, unless a speaker's name could refuse them.
+    let (reply, is_saved) = match format {
+        Format::Srt => (answer.await?, store.await?),
+        _ => tokio::try_join!(answer, store)?,
+    };
     let status = if is_saved { StatusCode::OK } else { StatusCode::ACCEPTED };
     Ok((status, content_type(format), reply))
 }

@@ -122,6 +122,12 @@ impl Stream {
     pub fn turns(&self, from: Millis, to: Millis) -> Turns {
         self.ledger.lock().turns(from, to)
     }
+
+    /// How many channels it keeps apart, unless it mixes them.
+    pub fn channels_apart(&self) -> Option<u16> {
+        let options = &self.ledger.lock().options;
+        options.multichannel.then_some(options.format.channels)
+    }
 }
 
 impl Ledger {

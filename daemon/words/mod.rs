@@ -91,6 +91,18 @@ impl Transcript {
         spans.reduce(|all, word| (all.0.min(word.0), all.1.max(word.1))).unwrap_or_default()
     }
 
+    /// Refuses words of a channel that audio with so many separate channels lacks. The others' numbers
+    /// are then likely wrong too.
+    pub fn check_channels(&self, apart: Option<u16>) -> Result<(), Problem> {
+        let highest = self.wholes.words.iter().filter_map(|word| word.channel).max();
+        match highest.zip(apart).filter(|&(highest, count)| u16::from(highest) >= count) {
+            Some((highest, count)) => Err(Problem::bad_request(format!(
+                "a word is on channel {highest}, and the audio has {count} channel(s), counted from 0"
+            ))),
+            None => Ok(()),
+        }
+    }
+
     /// Each channel's words, to be kept. Those from before the stream began are left out.
     pub fn passages(&self) -> Vec<Passage> {
         let mut passages = BTreeMap::new();

@@ -53,6 +53,17 @@ fn across_a_crash_and_the_streams_end_until_it_is_deleted() {
     assert_eq!(held(&sender.events), daemon.get("/v1/streams/s/transcript").json()["lines"]);
     assert_eq!(held(&other.events), json!([]));
 
+    // Words that are refused are not kept.
+    let post = |query: &str, count| {
+        let words = vec![json!({"word": "Refused.", "start": 1.0, "end": 2.0}); count];
+        daemon.send_json("POST", &format!("/v1/streams/s/words?keep=true{query}"), json!(words))
+    };
+    name(&daemon, "S1", "<i>");
+    post("&format=srt", 1).refusal(400, "bad_request");
+    post("", 5_001).refusal(413, "too_large");
+    daemon.send_json("PATCH", "/v1/streams/s/speakers/S1", json!({"name": null}));
+    assert_eq!(script(&daemon, ""), SCRIPT);
+
     keep(&daemon, &[("Now.", 7.0)]);
     daemon.signal("KILL");
     daemon.restart();

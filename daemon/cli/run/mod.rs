@@ -13,7 +13,7 @@ use std::{
 use anyhow::{bail, ensure};
 
 use self::{
-    output::OutputArgs,
+    output::{Output, OutputArgs},
     runner::{Asked, Labels, Runner},
 };
 use super::args::{KnownArgs, LabelArgs, TranscriberArgs, prefer};
@@ -72,6 +72,9 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     };
 
     let playback = asked.open(file)?;
+    if let Output::Words(transcript, _) = &output {
+        transcript.check_channels(asked.options.multichannel.then_some(playback.channels))?;
+    }
     let runner = Runner::start(config, asked, playback.channels.into())?;
     let (id, bar) = (playback.name.clone(), playback.progress_bar());
     let labelling = runner.label(id.clone(), playback, |at| bar.set_position(at.0 / 1_000));

@@ -5,23 +5,22 @@ use std::{collections::BTreeSet, ops::Range};
 use super::{Stream, ledger::Ledger};
 use crate::{
     diarize::{Change, Millis, SpeakerId},
+    protocol::Problem,
     words::{Excerpt, PAGE, Passage},
 };
 
 impl Stream {
     /// Keeps what was said in a stretch, in the place of what was kept for it.
     pub fn keep(&self, passage: Passage) {
+        self.ledger.lock().keep(vec![passage]);
+    }
+
+    /// The same for a client's words, which no audio bounds: all of them, or none.
+    pub fn keep_posted(&self, passages: Vec<Passage>) -> Result<(), Problem> {
         let mut ledger = self.ledger.lock();
-        let words_from = ledger.words.kept_from();
-        let mut changed = ledger.words.replace(passage);
-        let kept_from = ledger.timeline.kept_from();
-        changed.extend(ledger.words.drop_before(kept_from));
-        let dropped_before = ledger.words.kept_from();
-        if dropped_before > words_from {
-            ledger.meetings.drop_before(dropped_before);
-        }
-        ledger.keeps += 1;
-        ledger.note_pages(changed);
+        ledger.words.check_room(&passages)?;
+        ledger.keep(passages);
+        Ok(())
     }
 
     /// The kept words that begin between `from` and `to`, with their speakers as of now.
@@ -39,6 +38,20 @@ impl Ledger {
     /// It rises with every change to the turns, the names or the kept words.
     pub fn version(&self) -> u64 {
         self.seq + self.keeps
+    }
+
+    fn keep(&mut self, passages: Vec<Passage>) {
+        if passages.is_empty() {
+            return;
+        }
+        let words_from = self.words.kept_from();
+        let mut changed = self.words.replace(passages);
+        changed.extend(self.words.drop_before(self.timeline.kept_from()));
+        if self.words.kept_from() > words_from {
+            self.meetings.drop_before(self.words.kept_from());
+        }
+        self.keeps += 1;
+        self.note_pages(changed);
     }
 
     pub fn excerpt(&self, during: Range<Millis>) -> Excerpt {

@@ -22,10 +22,16 @@ pub use self::{
     passage::Passage,
 };
 use super::{Word, most_text};
-use crate::diarize::Millis;
+use crate::{
+    diarize::Millis,
+    protocol::{Code, Problem},
+};
 
 /// How much of the stream a page covers.
 pub const PAGE: Millis = Millis(60_000);
+/// Above what eight channels of the fastest talk bring, at a character a word. Each hop has the
+/// newest pages labelled again for every socket that follows them.
+const MOST_A_PAGE: usize = 5_000;
 
 /// The words that begin within one [`PAGE`], by start. Readers share it, so a change copies it.
 pub type Page = Arc<Vec<Word>>;
@@ -83,25 +89,42 @@ impl Kept {
         words.rfind(|word| word.channel == channel).map_or(Millis(0), |word| word.end)
     }
 
-    /// Puts a passage in the place of the words whose middles lie in its stretch. Words without a
-    /// channel are on every channel.
-    pub fn replace(&mut self, Passage { during, channel, words }: Passage) -> Changed {
-        let middle = |word: &Word| Millis(word.start.0.midpoint(word.end.0));
-        // An instant on the edge is the neighbour's, unless the passage has one there too.
-        let is_taken = |edge| words.iter().any(|word| middle(word) == edge);
-        let from = during.start + Millis(u64::from(!is_taken(during.start)));
-        let to = during.end + Millis(u64::from(is_taken(during.end)));
-        let is_replaced = |word: &Word| {
-            (from..to).contains(&middle(word))
-                && channel.zip(word.channel).is_none_or(|(new, old)| new == old)
-        };
-        let near = page_of(during.start - PAGE)..during.end.max(during.start) + Millis(1);
-        let affected = self.pages(near).filter(|(_, page)| page.iter().any(is_replaced));
-        let mut changed = Changed::from_iter(affected.map(|(start, _)| start));
-        for &start in &changed {
-            self.edit(start, |page| page.retain(|word| !is_replaced(word)));
+    /// Refuses passages that would leave a page fuller than speech can make it.
+    pub fn check_room(&self, passages: &[Passage]) -> Result<(), Problem> {
+        let mut by_page = BTreeMap::<_, Vec<&Word>>::new();
+        for word in passages.iter().flat_map(|passage| &passage.words) {
+            by_page.entry(page_of(word.start)).or_default().push(word);
         }
-        self.insert(words, &mut changed);
+        let replacing = Vec::from_iter(passages.iter().map(Passage::replaces));
+        for (start, mut words) in by_page {
+            let old = self.page(start).into_iter().flat_map(|page| page.iter());
+            words.extend(old.filter(|word| !replacing.iter().any(|replaces| replaces(word))));
+            let bytes = words.iter().map(|word| word.text.len()).sum::<usize>();
+            if words.len() > MOST_A_PAGE || bytes > most_text(MOST_A_PAGE) {
+                let (count, start) = (words.len(), start.seconds());
+                let message = format!(
+                    "{count} words of {bytes} bytes would begin in the minute from {start} s, and a \
+                     stream keeps {MOST_A_PAGE} words and 1 MiB a minute: check their times"
+                );
+                return Err(Problem::new(Code::TooLarge, message));
+            }
+        }
+        Ok(())
+    }
+
+    /// Puts passages in the place of the words that were kept for their stretches.
+    pub fn replace(&mut self, passages: Vec<Passage>) -> Changed {
+        let mut changed = Changed::new();
+        for passage in &passages {
+            let (Range { start, end }, is_replaced) = (passage.during.clone(), passage.replaces());
+            let near = self.pages(page_of(start - PAGE)..end.max(start) + Millis(1));
+            let affected = near.filter(|(_, page)| page.iter().any(&is_replaced));
+            for start in Vec::from_iter(affected.map(|(start, _)| start)) {
+                self.edit(start, |page| page.retain(|word| !is_replaced(word)));
+                changed.insert(start);
+            }
+        }
+        self.insert(passages.into_iter().flat_map(|passage| passage.words), &mut changed);
         changed.extend(self.drop_before(self.kept_from));
         changed
     }
@@ -129,7 +152,7 @@ impl Kept {
         changed
     }
 
-    fn insert(&mut self, words: Vec<Word>, changed: &mut Changed) {
+    fn insert(&mut self, words: impl IntoIterator<Item = Word>, changed: &mut Changed) {
         let mut by_page = BTreeMap::<_, Vec<_>>::new();
         for word in words {
             by_page.entry(page_of(word.start)).or_default().push(word);

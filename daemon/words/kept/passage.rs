@@ -52,6 +52,21 @@ impl Passage {
         Self { during: speech, channel, words: vec![gap] }
     }
 
+    /// Whether it replaces a kept word: one whose middle lies in its stretch. Words without a channel
+    /// are on every channel.
+    pub(super) fn replaces(&self) -> impl Fn(&Word) -> bool + use<> {
+        let middle = |word: &Word| Millis(word.start.0.midpoint(word.end.0));
+        // An instant on the edge is the neighbour's, unless the passage has one there too.
+        let is_taken = |edge| self.words.iter().any(|word| middle(word) == edge);
+        let (Range { start, end }, channel) = (self.during.clone(), self.channel);
+        let from = start + Millis(u64::from(!is_taken(start)));
+        let to = end + Millis(u64::from(is_taken(end)));
+        move |word| {
+            (from..to).contains(&middle(word))
+                && channel.zip(word.channel).is_none_or(|(new, old)| new == old)
+        }
+    }
+
     fn within(words: Vec<Word>, speech: Range<Millis>, channel: Option<u8>) -> Self {
         let mut spread = Vec::<Word>::new();
         for Word { start, end, text, kind, .. } in words {

@@ -27,7 +27,7 @@ fn a_passage_replaces_its_own_stretch_and_channel_and_spares_its_neighbours() {
         (Some(1), &[("y", 60_500, 61_500)], "aBcxy"),
         (None, &[("z", 0, 62_000)], "z"),
     ] {
-        kept.replace(passage(channel, words));
+        kept.replace(vec![passage(channel, words)]);
         assert_eq!(text(&kept), expected);
     }
     assert_eq!((kept.count, kept.bytes, kept.pages.len()), (1, 1, 1));
@@ -39,9 +39,32 @@ fn past_a_limit_the_oldest_words_go_and_do_not_come_back() {
     let all =
         [("a", 0, 500), ("b", 70_000, 70_500), ("c", 71_000, 71_500), ("d", 130_000, 130_500)];
     for _ in 0..2 {
-        kept.replace(passage(None, &all));
+        kept.replace(vec![passage(None, &all)]);
         assert_eq!((text(&kept), kept.kept_from()), ("cd".into(), Millis(70_001)));
     }
-    kept.replace(passage(None, &[(&"e".repeat(1 << 20), 140_000, 141_000)]));
+    kept.replace(vec![passage(None, &[(&"e".repeat(1 << 20), 140_000, 141_000)])]);
     assert_eq!((kept.count, kept.bytes), (1, 1 << 20));
+}
+
+#[test]
+fn passages_that_come_together_do_not_replace_each_other() {
+    let mut kept = Kept::new(100);
+    let sided = passage(Some(0), &[("a", 0, 500), ("c", 2_000, 2_500)]);
+    kept.replace(vec![passage(None, &[("b", 1_000, 1_500)]), sided]);
+    assert_eq!(text(&kept), "abc");
+}
+
+#[test]
+fn a_minute_has_room_for_so_many_words_less_those_that_they_replace() {
+    let words = |from: u64, count: usize| {
+        let words = (from..).take(count).map(|at| ("a", 10 * at, 10 * at + 10));
+        [passage(None, &Vec::from_iter(words))]
+    };
+    let (mut kept, full) = (Kept::new(100_000), words(0, MOST_A_PAGE));
+    assert!(kept.check_room(&words(0, MOST_A_PAGE + 1)).is_err());
+    kept.replace(full.to_vec());
+    assert!(kept.check_room(&full).is_ok() && kept.check_room(&words(6_000, 1)).is_ok());
+    assert_eq!(kept.check_room(&words(5_999, 1)).unwrap_err().code, Code::TooLarge);
+    let long = passage(None, &[(&"a".repeat(1 << 20), 0, 10)]);
+    assert_eq!(kept.check_room(&[long]).unwrap_err().code, Code::TooLarge);
 }
