@@ -140,6 +140,8 @@ pub enum WarningCode {
     RoughLabels,
     /// The transcriber's words are late, or some speech has none and is marked as a gap.
     NotTranscribed,
+    /// The uploaded recording is cut off or damaged, or some of it cannot be read.
+    DamagedFile,
     /// Sent by a later release than this client.
     #[serde(other)]
     Unknown,

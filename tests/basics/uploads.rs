@@ -49,6 +49,9 @@ fn an_mp4_with_its_index_last_gets_the_turns_of_run_and_a_form_its_channels() {
     let rest = "meeting/audio?multichannel=true&channel_names=,Me";
     let turns = post_form(&daemon, rest, &[("note", b"x"), ("file", &right)]).json();
     assert_eq!((&turns["names"], &turns["ended"]), (&json!({"S1": "Me"}), &json!(true)));
+    let from_one = br#"[{"word":"Hi","start":0,"end":1,"channel":2}]"#;
+    let reply = daemon.request("POST", "/v1/streams/meeting/words", &[], from_one);
+    assert!(reply.refusal(400, "bad_request").contains("counted from 0"));
     eventually("nothing to be left", || (threads_and_files(&daemon) == (0, 0)).then_some(()));
 }
 
@@ -91,7 +94,14 @@ fn a_bad_upload_is_told_why_and_leaves_the_last_stream_of_its_id() {
     let put = |query: &str, body: &[u8]| {
         daemon.request("PUT", &format!("/v1/streams/s/audio{query}"), &[], body)
     };
-    assert_eq!(put("", &silence).json()["labelled"], 1.0);
+    let whole = call_as(0.0..2.0, "-af volume=0 -f wav");
+    let mut cut_off = whole[..20_000].to_vec();
+    let data = cut_off.windows(4).position(|name| name == b"data").unwrap();
+    cut_off[data + 4..][..4].copy_from_slice(&64_000_u32.to_le_bytes());
+    let warnings = put("", &cut_off).json()["warnings"].take();
+    assert_eq!(warnings[0]["code"], "damaged_file", "{warnings}");
+    assert_eq!(daemon.get("/v1/streams/s").json()["warnings"], warnings);
+    assert_eq!(put("", &silence).json(), daemon.get("/v1/streams/s/turns").json());
     for (reply, cause) in [
         (put("", b""), "it is empty"),
         (put("", b"Minutes of the meeting"), "not audio"),

@@ -3,9 +3,11 @@
 import base64
 import io
 import json
+import os
 import sys
 import wave
 
+import httpx2
 import openai
 import pytest
 from openai.types import audio
@@ -76,6 +78,11 @@ def works():
     assert (reply.language, reply.words[0].word, reply.words[0].speaker) == ("de", "Clip", "A")
 
     refused(openai.BadRequestError, "response_format", "diarized_json", response_format="xml")
+    refused(openai.BadRequestError, None, "goes in the form", extra_query={"num_speakers": 2})
+    assert "it ends" in ask(clip(0, 2)[:9_000]).warnings[0]["message"]
+    as_files = {"file": clip(0, 1), "model": MODEL.encode(), "response_format": b"vtt"}
+    url = f"{os.environ['OPENAI_BASE_URL']}/audio/transcriptions?token=the-token"
+    assert httpx2.post(url, files=as_files).text == "WEBVTT\n\n"
     refused(openai.BadRequestError, "file", None, file=b"This is no recording.")
     known["known_speaker_references"] = [data_url(clip(0, 2))]
     refused(openai.UnprocessableEntityError, "known_speaker_references", "agent", **known)

@@ -9,6 +9,7 @@ const TITLES = new Map([
   ["bad_samples", "Bad samples"],
   ["behind", "Behind"],
   ["capture_gap", "Gap in the audio"],
+  ["damaged_file", "Damaged file"],
   ["no_signal", "No signal"],
   ["not_saved", "Not saved"],
   ["not_transcribed", "Transcriber"],

@@ -145,7 +145,6 @@ impl Recording {
     }
 
     /// What was wrong with the file so far. Each has also been logged.
-    #[cfg(test)]
     pub fn warnings(&self) -> &[String] {
         &self.warnings.given
     }

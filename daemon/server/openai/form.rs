@@ -158,6 +158,19 @@ impl Form {
     }
 }
 
+/// Gateways add their own parameters, which are passed over. One of the form's would be lost.
+pub(super) fn check_query(query: &str) -> Result<(), Problem> {
+    let is_a_field = |name: &&str| {
+        let fields =
+            ["response_format", "stream", "language", "prompt", "separation", "multichannel"];
+        fields.contains(name) || name.ends_with("_speakers")
+    };
+    let mut names = query.split('&').filter_map(|pair| pair.split('=').next());
+    names.find(is_a_field).map_or(Ok(()), |name| {
+        Err(Problem::bad_request(format!("`{name}` goes in the form, not in the query")))
+    })
+}
+
 fn references(labels: Vec<String>, files: Vec<String>) -> Result<Vec<Reference>, Refusal> {
     if labels.len() != files.len() {
         let counts = format!("there are {} for {} name(s)", files.len(), labels.len());

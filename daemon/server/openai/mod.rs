@@ -76,7 +76,7 @@ async fn whole(
     let language = form.language().or(app.config.transcriber.language.clone());
     let write = move || {
         let excerpt = job.excerpt(Millis(0), Millis::MAX)?;
-        reply::whole(job.held.stream(), &excerpt, segments, &form, language)
+        reply::whole(&job.held, &excerpt, segments, &form, language)
     };
     app.uploads.lane(usize::MAX).run(write).await
 }
@@ -130,6 +130,7 @@ impl Job {
                 let message = "this is diarized, which cannot be a diarized's transcriber";
                 return Err(Problem::bad_request(message));
             }
+            form::check_query(head.uri.query().unwrap_or_default())?;
             let streams = app.streams_when_ready().await?;
             streams.transcriber()?;
             let boundary = super::form::boundary(&head.headers).ok_or_else(|| {

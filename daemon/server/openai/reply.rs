@@ -15,6 +15,7 @@ use super::{
 use crate::{
     diarize::Millis,
     protocol::Problem,
+    server::recording::Held,
     stream::Stream,
     words::{Excerpt, Format, Labelled},
 };
@@ -29,12 +30,13 @@ pub(super) struct Transcription {
 
 /// Of a stream that has ended, and all its words.
 pub(super) fn whole(
-    stream: &Stream,
+    held: &Held,
     excerpt: &Excerpt,
     mut segments: Segments,
     form: &Form,
     language: Option<String>,
 ) -> Result<Response, Problem> {
+    let stream = held.stream();
     let (words, duration) = (excerpt.words(), stream.labelled());
     let mut all = segments.add(&words);
     all.extend(segments.close());
@@ -42,6 +44,9 @@ pub(super) fn whole(
         "text": segments.text(),
         "usage": {"type": "duration", "seconds": duration.seconds().ceil() as u64},
     });
+    if let losses @ [_, ..] = &held.losses()[..] {
+        reply["warnings"] = json!(losses);
+    }
     match form.format {
         ResponseFormat::Text => return Ok(format!("{}\n", segments.text()).into_response()),
         ResponseFormat::Srt => return subtitles(stream, &segments, Format::Srt),

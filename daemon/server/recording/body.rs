@@ -80,7 +80,8 @@ impl Recordings {
         let (mut form, mut spool, mut stored) =
             (Multipart::new(counted, boundary), Some(spool), None);
         while let Some(part) = form.next_field().await.map_err(form::damaged)? {
-            if form::is_file(&part) {
+            // Some clients give every field a file name, as Python's `requests` does in `files`.
+            if part.name() == Some("file") || fields.is_none() && form::is_file(&part) {
                 let file = part.map(|chunk| {
                     let chunk = chunk.map_err(form::damaged)?;
                     beside.fetch_sub(chunk.len() as u64, Relaxed);

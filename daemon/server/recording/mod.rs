@@ -8,13 +8,14 @@ mod spool;
 use std::{sync::Arc, thread};
 
 use axum::{
+    Json,
     extract::{Request, State},
     http::{HeaderMap, header},
-    response::Response,
+    response::{IntoResponse, Response},
 };
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot};
-use utoipa::IntoParams;
+use utoipa::{IntoParams, ToSchema};
 
 pub(super) use self::body::Beside;
 use super::{
@@ -30,6 +31,7 @@ use crate::{
     diarize::Millis,
     protocol::{
         Code, EndReason, Event, Latency, MaxSpeakers, Problem, Requested, Separation, StreamId,
+        Warning, WarningCode,
     },
     stream::{self, Source, Stream, Streams, Subscription, Turns},
 };
@@ -111,12 +113,22 @@ impl RecordingQuery {
     }
 }
 
+/// A recording's turns.
+#[derive(Serialize, ToSchema)]
+struct Uploaded {
+    #[serde(flatten)]
+    turns: Turns,
+    /// Only if some of the recording could not be read, or transcribed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    warnings: Vec<Warning>,
+}
+
 /// Labels a whole recording, and answers when that is done.
 #[utoipa::path(put, path = "/v1/streams/{id}/audio", operation_id = "put_recording",
     params(("id" = StreamId, Path), RecordingQuery),
     request_body(content(("application/octet-stream"), (FileForm = "multipart/form-data"))),
     responses((status = 200, description = "The turns, as `format` asks",
-        content((Turns = "application/json"), (String = "text/plain")))))]
+        content((Uploaded = "application/json"), (String = "text/plain")))))]
 pub(super) async fn upload(
     State(app): State<Arc<App>>,
     Id(id): Id,
@@ -135,12 +147,15 @@ pub(super) async fn upload(
         is_sending = true;
         let request =
             stream::Request { source: Source::Upload, ..stream::Request::new(id.clone(), options) };
-        let (_room, turns) = tokio::try_join!(
+        let (_room, uploaded) = tokio::try_join!(
             biased;
             recordings.receive(&mut body, form::boundary(&head.headers), writer, Beside::NOTHING),
             label(streams, request, reader),
         )?;
-        Ok(show_turns(&id, turns, query.format, query.names))
+        Ok(match query.format {
+            TurnsFormat::Json => Json(uploaded).into_response(),
+            format => show_turns(&id, uploaded.turns, format, query.names),
+        })
     };
     let outcome = outcome.await;
     if outcome.is_err() && is_sending {
@@ -154,7 +169,7 @@ pub(super) async fn upload(
     params(("id" = StreamId, Path), RecordingQuery),
     request_body(content(("application/octet-stream"), (FileForm = "multipart/form-data"))),
     responses((status = 200, description = "The turns, as `format` asks",
-        content((Turns = "application/json"), (String = "text/plain")))))]
+        content((Uploaded = "application/json"), (String = "text/plain")))))]
 #[expect(dead_code, reason = "it carries the attribute")]
 pub(super) fn post() {}
 
@@ -162,11 +177,11 @@ async fn label(
     streams: Arc<Streams>,
     request: stream::Request,
     file: spool::Reader,
-) -> Result<Turns, Problem> {
+) -> Result<Uploaded, Problem> {
     let (mut held, ended) = begin(streams, request, file).await?;
     ended.await?;
     held.is_wanted = true;
-    Ok(held.stream.turns(Millis(0), Millis::MAX))
+    Ok(Uploaded { turns: held.stream.turns(Millis(0), Millis::MAX), warnings: held.losses() })
 }
 
 /// Opens the recording and its stream. The future feeds that, and returns once it has ended.
@@ -195,11 +210,15 @@ pub(super) async fn begin(
         Ok::<_, Problem>((held, sender, subscription))
     });
     let (held, sender, subscription) = attach.await.map_err(|_| failed())??;
+    let stream = held.stream.clone();
     let feed = async move {
-        // If the stream takes no more, its subscription says why.
-        while let Some(samples) = chunks.recv().await.ok_or_else(failed)??
-            && sender.samples(&samples).await.is_ok()
-        {}
+        while let Some(Chunk { samples, faults }) = chunks.recv().await.ok_or_else(failed)?? {
+            faults.into_iter().for_each(|faults| stream.warn(WarningCode::DamagedFile, faults));
+            // If the stream takes no more, its subscription says why.
+            if sender.samples(&samples).await.is_err() {
+                break;
+            }
+        }
         let _ = sender.end().await;
         Ok(())
     };
@@ -217,6 +236,15 @@ pub(super) struct Held {
 impl Held {
     pub fn stream(&self) -> &Stream {
         &self.stream
+    }
+
+    /// The warnings that say what the result lacks.
+    pub fn losses(&self) -> Vec<Warning> {
+        let mut warnings = self.stream.report().warnings;
+        warnings.retain(|it| {
+            [WarningCode::DamagedFile, WarningCode::NotTranscribed].contains(&it.code)
+        });
+        warnings
     }
 }
 
@@ -254,15 +282,24 @@ fn open(file: spool::Reader, multichannel: bool) -> anyhow::Result<Recording> {
     if multichannel { recording.unmixed() } else { Ok(recording) }
 }
 
-/// Samples at 16 kHz, or `None` at the end.
-type Decoded = Result<Option<Vec<f32>>, Problem>;
+struct Chunk {
+    /// At 16 kHz.
+    samples: Vec<f32>,
+    /// All that is wrong with the file so far, whenever that has grown.
+    faults: Option<String>,
+}
+
+/// `None` at the end.
+type Decoded = Result<Option<Chunk>, Problem>;
 
 /// Stops early if nobody takes its samples.
 fn decode(mut recording: Recording, decoded: &mpsc::Sender<Decoded>) -> Result<(), Problem> {
     let mut resampler = Resampler::interleaved(recording.sample_rate(), recording.channels());
     let mut left = MOST_HOURS * 3_600 * u64::from(SAMPLE_RATE) * u64::from(recording.channels());
+    let mut told = 0;
     loop {
         let (mut chunk, samples) = (Vec::new(), recording.read().map_err(unreadable)?);
+        let is_last = samples.is_none();
         match samples {
             Some(samples) => resampler.push(samples, &mut chunk),
             None => resampler.finish(&mut chunk),
@@ -270,7 +307,9 @@ fn decode(mut recording: Recording, decoded: &mpsc::Sender<Decoded>) -> Result<(
         left = left.checked_sub(chunk.len() as u64).ok_or_else(|| {
             Problem::new(Code::TooLarge, format!("the recording is over {MOST_HOURS} hours long"))
         })?;
-        if decoded.blocking_send(Ok(Some(chunk))).is_err() || samples.is_none() {
+        let all = recording.warnings();
+        let faults = (std::mem::replace(&mut told, all.len()) < all.len()).then(|| all.join("; "));
+        if decoded.blocking_send(Ok(Some(Chunk { samples: chunk, faults }))).is_err() || is_last {
             return Ok(());
         }
     }
