@@ -12,6 +12,7 @@ import io
 import itertools
 import sys
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 import aiohttp
@@ -24,17 +25,17 @@ from scoring import Turns, errors
 from sending import MANY_STREAMS, SECOND
 
 Frames = Iterator[bytes | str]
-# At this setting of libsndfile's, Opus takes about as much as a call gives it.
-COMPRESSION = 0.9
 
 
 def raw(audio: bytes, _: Turns) -> Frames:
     yield audio
 
 
-def opus(audio: bytes, _: Turns) -> Frames:
+def opus(kilobits: int, audio: bytes, _: Turns) -> Frames:
+    # libsndfile spreads its levels of compression from 256 down to 6 kb/s.
+    level = (256 - kilobits) / 250
     file, samples = io.BytesIO(), np.frombuffer(audio, "<i2")
-    soundfile.write(file, samples, 16_000, "OPUS", format="OGG", compression_level=COMPRESSION)
+    soundfile.write(file, samples, 16_000, "OPUS", format="OGG", compression_level=level)
     yield file.getvalue()
 
 
@@ -47,7 +48,8 @@ def flushed(audio: bytes, truth: Turns) -> Frames:
 
 WAYS: dict[str, tuple[str, Callable[[bytes, Turns], Frames]]] = {
     "raw": ("s16le", raw),
-    "Opus": ("ogg", opus),
+    "Opus at 64 kb/s": ("ogg", partial(opus, 64)),
+    "Opus at 32 kb/s": ("ogg", partial(opus, 32)),
     "flushed": ("s16le", flushed),
 }
 
