@@ -52,7 +52,7 @@ def counts(real: Talks, turns: Turns) -> NDArray[np.float64]:
     right = (real[people] * found[speakers]).sum(0)
     due, given = real.sum(0), found.sum(0)
     wrong = [np.maximum(due - given, 0), np.maximum(given - due, 0), np.minimum(due, given) - right]
-    return np.array([due, *wrong, due == 2, right == 2], float).sum(1)
+    return np.array([steps.sum() for steps in (due, *wrong, due == 2, right == 2)], float)
 
 
 def main() -> None:

@@ -67,7 +67,7 @@ async def play(address: str, file: Path, minutes: int, correct: bool) -> str:
     def rest(turns: Turns) -> Turns:
         return [(max(start, 60 * minutes), end, who) for start, end, who in turns]
 
-    labels = ([], meeting.live, final)
+    labels: list[Turns] = [[], meeting.live, final]
     wrong = np.array([errors(rest(truth), rest(it), len(audio) / SECOND) for it in labels])
     announced, kept = (len({speaker for _, _, speaker in it}) for it in (meeting.live, final))
     ders = "live {:.1f}, final {:.1f}".format(*100 * wrong[1:] / wrong[0])

@@ -33,10 +33,11 @@ RANGES: dict[str, tuple[float, float]] = {
     "newcomer": (-2, 1.5),
     "segmentation": (2, 20),
 }
-BEST_FEW = 8
+# One decision about one speaker can make a try the best, so several are averaged.
+BEST_FEW = 16
 # An id that is announced for nobody, and one too many or too few in the end, count as much as
 # these seconds of wrong labels.
-EXTRA_ID = 1.5
+EXTRA_ID = 3.0
 WRONG_COUNT = 4.0
 
 
