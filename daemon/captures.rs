@@ -11,7 +11,8 @@ use tokio::{sync::mpsc::Receiver, time::sleep};
 use tracing::warn;
 
 use crate::{
-    audio::capture::{self, Captured, Config, Input},
+    audio::capture::{self, Captured, Input},
+    config::CaptureConfig,
     diarize::Samples,
     metrics::Metrics,
     protocol::{Code, Requested, WarningCode},
@@ -25,7 +26,11 @@ const RETRY_AFTER: Duration = Duration::from_secs(1);
 const WARNING_STANDS: Duration = Duration::from_secs(10);
 
 /// Runs the captures until it is dropped. It returns only if the system refuses them a thread.
-pub async fn run(streams: &Arc<Streams>, metrics: &Metrics, captures: &[Config]) -> anyhow::Error {
+pub async fn run(
+    streams: &Arc<Streams>,
+    metrics: &Metrics,
+    captures: &[CaptureConfig],
+) -> anyhow::Error {
     match try_join_all(captures.iter().map(|config| keep(streams, metrics, config))).await {
         Ok(_) => pending().await,
         Err(error) => error,
@@ -33,17 +38,23 @@ pub async fn run(streams: &Arc<Streams>, metrics: &Metrics, captures: &[Config])
 }
 
 /// A stream that is deleted, or fails, is begun again.
-async fn keep(streams: &Arc<Streams>, metrics: &Metrics, config: &Config) -> anyhow::Result<()> {
+async fn keep(
+    streams: &Arc<Streams>,
+    metrics: &Metrics,
+    config: &CaptureConfig,
+) -> anyhow::Result<()> {
     loop {
         let (sender, subscription) = attach(streams, config).await;
         let stream = subscription.stream().clone();
         drop(subscription);
-        let _gone = feed(capture::start(config)?, &sender, &stream, metrics).await;
+        let _gone =
+            feed(capture::start(&config.devices, config.channels())?, &sender, &stream, metrics)
+                .await;
         sleep(RETRY_AFTER).await;
     }
 }
 
-async fn attach(streams: &Arc<Streams>, config: &Config) -> (Sender, Subscription) {
+async fn attach(streams: &Arc<Streams>, config: &CaptureConfig) -> (Sender, Subscription) {
     let options = Requested { transcribe: streams.transcriber().is_ok(), ..config.requested() };
     let request = Request {
         source: Source::Capture,

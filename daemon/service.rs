@@ -15,9 +15,8 @@ use tokio::{
 use tracing::{error, info, warn};
 
 use crate::{
-    audio::capture,
     captures,
-    config::{Config, Token},
+    config::{Config, Token, validate_captures},
     engine::{Device, Engine},
     models::Progress,
     notify,
@@ -40,7 +39,7 @@ pub struct Service {
 impl Service {
     /// Takes the configured address, unless that would expose the daemon unasked.
     pub fn bind(config: Config, token: Option<Token>) -> anyhow::Result<Self> {
-        capture::validate(&config.capture)?;
+        validate_captures(&config.capture)?;
         let address = config.server.listen.0;
         if !address.ip().to_canonical().is_loopback() && token.is_none() {
             ensure!(

@@ -12,7 +12,7 @@ use anyhow::{Context, Result, ensure};
 use super::serve;
 use crate::{
     audio::capture::{self, Captured, Input},
-    config::{Config, Token},
+    config::{CaptureConfig, Config, Token, validate_captures},
     engine::{Device, Engine},
     models::{self, Models},
     service::Service,
@@ -55,7 +55,7 @@ pub async fn run(args: serve::Args) -> Result<()> {
     let mut report = Report::default();
     match args
         .resolve()
-        .and_then(|(config, token)| capture::validate(&config.capture).map(|()| (config, token)))
+        .and_then(|(config, token)| validate_captures(&config.capture).map(|()| (config, token)))
     {
         Ok((config, token)) => check(&mut report, &config, token)?,
         Err(error) => report.add("configuration", Err(error))?,
@@ -161,8 +161,9 @@ fn gpus_alone() -> Result<Finding> {
 }
 
 /// Captures until each device has given sound or an error, or the time is up.
-fn listen(config: &capture::Config) -> Result<Vec<Input>> {
-    let (mut captured, began) = (capture::start(config)?, Instant::now());
+fn listen(config: &CaptureConfig) -> Result<Vec<Input>> {
+    let (mut captured, began) =
+        (capture::start(&config.devices, config.channels())?, Instant::now());
     loop {
         if let Captured::Status(inputs) = captured.blocking_recv().context("the capture stopped")?
             && (began.elapsed() > LISTEN_AT_MOST

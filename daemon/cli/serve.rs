@@ -8,8 +8,7 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use super::args::{KnownArgs, LabelArgs, TranscriberArgs, prefer};
 use crate::{
-    audio::capture,
-    config::{Config, Diart, Listen, StreamLimit, Token},
+    config::{CaptureConfig, Config, Diart, Listen, StreamLimit, Token},
     engine::Device,
     models::{self, Progress},
     service::Service,
@@ -71,7 +70,7 @@ impl Args {
             );
         } else {
             let KnownArgs { num_speakers, min_speakers, multichannel, channel_names } = self.known;
-            config.capture = vec![capture::Config {
+            config.capture = vec![CaptureConfig {
                 devices: self.capture,
                 multichannel,
                 channel_names: channel_names.unwrap_or_default(),

@@ -1,5 +1,6 @@
 //! The configuration: one TOML file, whose keys `config/diarized.toml` explains.
 
+mod capture;
 mod engine;
 mod limits;
 mod token;
@@ -14,13 +15,13 @@ use anyhow::Context;
 use serde::Deserialize;
 
 pub use self::{
+    capture::{CaptureConfig, validate_captures},
     engine::{Device, EmbedderChoice, EngineConfig, PrecisionChoice},
     limits::{Limits, Seconds, StreamLimit},
     token::Token,
     transcriber::{Endpoint, TranscriberConfig},
 };
 use crate::{
-    audio::capture,
     protocol::{Latency, MaxSpeakers, Separation},
     text::from_text,
 };
@@ -36,7 +37,7 @@ pub struct Config {
     pub meetings: Meetings,
     pub limits: Limits,
     pub transcriber: TranscriberConfig,
-    pub capture: Vec<capture::Config>,
+    pub capture: Vec<CaptureConfig>,
 }
 
 /// `[server]`: where the daemon listens, and who may use it.

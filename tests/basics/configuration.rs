@@ -1,6 +1,6 @@
 use std::fs;
 
-use diarized::{audio::capture, config::Config};
+use diarized::config::{CaptureConfig, Config};
 
 use crate::harness::*;
 
@@ -27,7 +27,7 @@ fn the_annotated_file_holds_the_defaults() {
     assert_eq!(read(annotated()).unwrap(), Config::default());
     let capture = read(uncommented()).unwrap().capture.remove(0);
     assert_eq!(
-        capture::Config {
+        CaptureConfig {
             latency: None,
             num_speakers: None,
             min_speakers: None,
@@ -35,7 +35,7 @@ fn the_annotated_file_holds_the_defaults() {
             separation: None,
             ..capture
         },
-        capture::Config::default()
+        CaptureConfig::default()
     );
 }
 

@@ -7,7 +7,6 @@
 
 #[cfg(feature = "capture")]
 mod card;
-mod config;
 #[cfg(feature = "capture")]
 mod devices;
 #[cfg(feature = "capture")]
@@ -25,7 +24,6 @@ use serde::Serialize;
 
 #[cfg(not(feature = "capture"))]
 pub use self::absent::{inputs, start};
-pub use self::config::{Config, validate};
 #[cfg(feature = "capture")]
 pub use self::{devices::inputs, pump::start};
 
@@ -34,13 +32,14 @@ pub const DEFAULT: &str = "default";
 /// What the default output plays.
 pub const LOOPBACK: &str = "loopback";
 
-const NOT_BUILT: &str =
+/// Why a build without the feature refuses.
+pub const NOT_BUILT: &str =
     "this build of diarized cannot capture sound: build it with the cargo feature `capture`";
 
 /// What a capture gives, in order.
 #[derive(Debug, PartialEq)]
 pub enum Captured {
-    /// The next frames, each of [`Config::channels`] samples.
+    /// The next frames, each with a sample for every channel.
     Audio(Vec<f32>),
     /// This many frames, in which no device gave anything.
     Gap(u64),
@@ -101,7 +100,7 @@ mod absent {
     use anyhow::{Result, bail};
 
     /// Always fails in this build.
-    pub fn start(_: &super::Config) -> Result<tokio::sync::mpsc::Receiver<super::Captured>> {
+    pub fn start(_: &[String], _: u16) -> Result<tokio::sync::mpsc::Receiver<super::Captured>> {
         bail!(super::NOT_BUILT)
     }
 

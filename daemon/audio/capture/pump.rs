@@ -10,7 +10,7 @@ use tokio::sync::mpsc::{self, Receiver, Sender};
 
 use super::keeper::Keeper;
 use super::mixer::Mixer;
-use super::{Captured, Config, Input};
+use super::{Captured, Input};
 use crate::audio::SAMPLE_RATE;
 
 const TICK: Duration = Duration::from_millis(20);
@@ -22,9 +22,9 @@ const QUEUED_MESSAGES: usize = 1_024;
 const SLEEPS: std::ops::Range<Duration> = Duration::from_secs(2)..Duration::from_secs(31 * 86_400);
 
 /// Starts capturing, until the receiver is dropped. A device that cannot be opened is no error: it
-/// shows in the status, and is tried again.
-pub fn start(config: &Config) -> Result<Receiver<Captured>> {
-    let sources = config.devices.iter().map(|wanted| {
+/// shows in the status, and is tried again. The devices are mixed, or else each is one of `channels`.
+pub fn start(devices: &[String], channels: u16) -> Result<Receiver<Captured>> {
+    let sources = devices.iter().map(|wanted| {
         Ok(Source {
             wanted: wanted.clone(),
             keeper: Keeper::spawn(wanted.clone())?,
@@ -34,7 +34,7 @@ pub fn start(config: &Config) -> Result<Receiver<Captured>> {
     });
     let sources = sources.collect::<Result<Vec<_>>>()?;
     let (sender, receiver) = mpsc::channel(QUEUED_MESSAGES);
-    let outlet = Outlet::new(sender, config.channels().into());
+    let outlet = Outlet::new(sender, channels.into());
     std::thread::Builder::new().name("capture-pump".into()).spawn(move || pump(sources, outlet))?;
     Ok(receiver)
 }

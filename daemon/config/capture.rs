@@ -4,6 +4,7 @@ use anyhow::{Context, ensure};
 use serde::{Deserialize, Deserializer, de::Error};
 
 use crate::{
+    audio::capture,
     protocol::{ChannelNames, Latency, MaxSpeakers, Requested, Separation, StreamId},
     ranged::ranged,
 };
@@ -19,7 +20,7 @@ ranged! {
 /// One stream, fed from this machine's sound devices.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Config {
+pub struct CaptureConfig {
     /// The stream's id.
     pub stream: StreamId,
     /// The devices, which are mixed unless `multichannel`.
@@ -43,11 +44,11 @@ pub struct Config {
     pub forget_after: ForgetAfter,
 }
 
-impl Default for Config {
+impl Default for CaptureConfig {
     fn default() -> Self {
         Self {
             stream: StreamId::like("capture"),
-            devices: vec![super::DEFAULT.into()],
+            devices: vec![capture::DEFAULT.into()],
             multichannel: false,
             channel_names: ChannelNames::default(),
             num_speakers: None,
@@ -61,7 +62,7 @@ impl Default for Config {
     }
 }
 
-impl Config {
+impl CaptureConfig {
     /// The interleaved channels of its audio.
     pub fn channels(&self) -> u16 {
         if self.multichannel { self.devices.len() as u16 } else { 1 }
@@ -84,9 +85,9 @@ impl Config {
 }
 
 /// Refuses captures that could never run, whatever is plugged in.
-pub fn validate(captures: &[Config]) -> anyhow::Result<()> {
-    for (index, capture @ Config { stream, devices, .. }) in captures.iter().enumerate() {
-        ensure!(cfg!(feature = "capture"), super::NOT_BUILT);
+pub fn validate_captures(captures: &[CaptureConfig]) -> anyhow::Result<()> {
+    for (index, capture @ CaptureConfig { stream, devices, .. }) in captures.iter().enumerate() {
+        ensure!(cfg!(feature = "capture"), capture::NOT_BUILT);
         validate_devices(devices)?;
         let options = capture.requested().or(Latency::new(1.0), None);
         options.with_context(|| format!("cannot capture the stream {stream}"))?;
