@@ -248,8 +248,7 @@ impl Ledger {
 
     /// Adds a queue that begins with a snapshot and the standing warnings, and returns its key.
     pub fn subscribe(&mut self, signals: Arc<Signals>) -> u64 {
-        let standing = self.warnings.iter().map(|warning| Event::Warning(warning.clone()).into());
-        let queue = [self.snapshot()].into_iter().chain(standing).collect();
+        let queue = self.all_so_far().collect();
         let problem = self.halt.clone();
         self.next_key += 1;
         let (overflowed, progress_due, untold) = (false, false, None);
@@ -272,7 +271,7 @@ impl Ledger {
         let problem = outbox.problem.clone();
         let is_told = outbox.untold.as_ref().is_none_or(Untold::is_empty);
         if overflowed {
-            events.push(self.snapshot());
+            events.extend(self.all_so_far());
         }
         if progress_due {
             let progress = Event::Progress {
@@ -289,6 +288,12 @@ impl Ledger {
             events.push(Event::Ended { seq: self.seq, time: self.labelled, reason }.into());
         }
         Delivery { events, close: problem.map(Err).or(end.map(|_| Ok(()))) }
+    }
+
+    /// What stands for every earlier event: a snapshot, and the warnings that still hold.
+    fn all_so_far(&self) -> impl Iterator<Item = Arc<Event>> {
+        let standing = self.warnings.iter().map(|warning| Event::Warning(warning.clone()).into());
+        [self.snapshot()].into_iter().chain(standing)
     }
 
     fn snapshot(&self) -> Arc<Event> {
@@ -321,7 +326,10 @@ impl Ledger {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{config::Labels, protocol::Requested};
+    use crate::{
+        config::Labels,
+        protocol::{Requested, WarningCode},
+    };
 
     fn ledger() -> Ledger {
         let options = Requested::default().or(Labels::default().latency, None).unwrap();
@@ -349,6 +357,25 @@ mod tests {
         ledger.apply(Change::Merge { from, into });
         assert!(ledger.names.is_empty() && ledger.client_named(into));
         assert_eq!(ledger.seq, 3, "clients are told");
+    }
+
+    #[test]
+    fn a_new_subscriber_and_one_whose_queue_overflowed_get_every_standing_warning() {
+        let mut ledger = Ledger { queue_limit: 1, ..ledger() };
+        let overflowed = ledger.subscribe(Arc::default());
+        let codes = [WarningCode::BadSamples, WarningCode::Behind, WarningCode::WrongRate];
+        for code in codes {
+            ledger.warn(Warning { code, message: String::new() });
+        }
+        for key in [overflowed, ledger.subscribe(Arc::default())] {
+            let events = ledger.deliver(key).events;
+            assert!(matches!(*events[0], Event::Snapshot(_)));
+            let code = |event: &Arc<Event>| match &**event {
+                Event::Warning(warning) => Some(warning.code),
+                _ => None,
+            };
+            assert_eq!(Vec::from_iter(events[1..].iter().map(code)), codes.map(Some));
+        }
     }
 
     #[test]
