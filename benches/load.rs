@@ -3,7 +3,12 @@
 //!
 //! It shares its machine with the daemon, so it encodes its frames once, and all sockets send those.
 
-use std::{path::PathBuf, sync::Arc, time::Duration};
+use std::{
+    net::{Ipv4Addr, SocketAddr},
+    path::PathBuf,
+    sync::Arc,
+    time::Duration,
+};
 
 use anyhow::{Context, bail, ensure};
 use clap::Parser;
@@ -16,7 +21,7 @@ use parking_lot::Mutex;
 use tokio::{
     io::{AsyncBufReadExt, AsyncWriteExt, BufReader, join, sink},
     net::{
-        TcpStream,
+        TcpSocket, TcpStream,
         tcp::{OwnedReadHalf, OwnedWriteHalf},
     },
     task::JoinSet,
@@ -49,7 +54,7 @@ struct Args {
     file: PathBuf,
     /// The daemon's address
     #[arg(long, default_value = "127.0.0.1:7007")]
-    to: String,
+    to: SocketAddr,
     #[arg(long, default_value_t = 1)]
     streams: usize,
     /// How long all the streams run together
@@ -146,7 +151,7 @@ async fn play(
     hops: usize,
 ) -> anyhow::Result<Outcome> {
     sleep_until(start).await;
-    let (reader, mut writer) = connect(&args.to, index).await?;
+    let (reader, mut writer) = connect(args.to, index).await?;
     let config = WebSocketConfig::default().read_buffer_size(512);
     // The daemon needs no answer to its pings.
     let mut events =
@@ -209,10 +214,18 @@ async fn play(
 }
 
 async fn connect(
-    address: &str,
+    address: SocketAddr,
     index: usize,
 ) -> anyhow::Result<(BufReader<OwnedReadHalf>, OwnedWriteHalf)> {
-    let socket = TcpStream::connect(address).await?;
+    let socket = if address.ip() == Ipv4Addr::LOCALHOST {
+        // The search for a free port gets so slow, past 14,000 from one address, that it would
+        // stall the streams that are running.
+        let (socket, own) = (TcpSocket::new_v4()?, 1 + (index / 4_096) as u8);
+        socket.bind((Ipv4Addr::new(127, 0, 0, own), 0).into())?;
+        socket.connect(address).await?
+    } else {
+        TcpStream::connect(address).await?
+    };
     socket.set_nodelay(true)?;
     let (reader, mut writer) = socket.into_split();
     // The latency is named, as the delays are worked out from it.
