@@ -11,7 +11,7 @@ use super::program::{Stage, Variant};
 use super::ptx;
 
 const FORMAT_VERSION: u32 = 1;
-/// What `diarized tune` measured on an H100, for the sm_80 tier and both embedders.
+/// What `diarized tune` measured on an H100 or H200, for the sm_80 tier and both embedders.
 const H100: &str = include_str!("h100.json");
 
 /// For each kind of stage, the kernel for 1, 2, 4, … items.
@@ -41,8 +41,9 @@ impl Choices {
     /// The choices for a GPU. Whatever is wrong with the file is logged, and never stops the start.
     pub fn load(gpu: &str, mode: Mode, path: Option<&Path>) -> Self {
         let Mode::Fast(tier) = mode else { return Self::Measured(Table::new()) };
-        let mut table =
-            if gpu.contains("H100") && tier == Tier::Sm80 { built_in() } else { Table::new() };
+        // The H200 is the same chip, with other memory.
+        let is_known = tier == Tier::Sm80 && ["H100", "H200"].iter().any(|it| gpu.contains(it));
+        let mut table = if is_known { built_in() } else { Table::new() };
         if let Some(path) = path {
             match stored(path, gpu, tier) {
                 Ok(Entry { build, kernels }) if kernels.is_empty() || build == ptx::build() => {

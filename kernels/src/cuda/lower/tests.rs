@@ -20,7 +20,7 @@ static PROGRAMS: LazyLock<[(Mode, [Program; 4]); 3]> = LazyLock::new(|| {
         networks::segmentation(&checkpoint("segmentation-3.0/pytorch_model.bin")).unwrap();
     let seeded = networks::seeded_resnet34();
     let embedders = [
-        networks::campplus(&checkpoint("campplus_cn_en_common.pt")).unwrap(),
+        networks::campplus(&checkpoint("campplus_cn_en_common.pt")).unwrap().in_parts(3),
         networks::resnet34(&seeded, networks::LIVE_SPAN).unwrap(),
         networks::resnet34(&seeded, BANK_FRAMES).unwrap(),
     ];
@@ -130,8 +130,13 @@ fn the_largest_batches_fit_in_a_grid() {
 }
 
 #[test]
-fn the_built_in_choices_name_stages_and_kernels_that_exist() {
+fn the_built_in_choices_name_stages_and_kernels_that_exist_and_every_variant_wins_somewhere() {
     let (_, programs) = &PROGRAMS[0];
+    let winners = Vec::from_iter(tuning::built_in().into_values().flatten());
+    let rivals = programs.iter().flat_map(|it| &it.stages).filter(|it| it.variants.len() > 1);
+    for Variant { kernel, .. } in rivals.flat_map(|stage| &stage.variants) {
+        assert!(winners.iter().any(|winner| winner == kernel), "{kernel} wins nowhere");
+    }
     for (kind, kernels) in tuning::built_in() {
         let stage = programs
             .iter()
