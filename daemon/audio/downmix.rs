@@ -157,17 +157,26 @@ pub fn append<T: Copy>(
         out.extend(downmix.mix(samples, value));
         return std::mem::take(&mut downmix.invalid);
     }
-    let mut invalid = 0;
-    out.extend(samples.iter().map(|&sample| sound(value(sample), &mut invalid)));
+    let (mut invalid, first) = (0, out.len());
+    out.extend(samples.iter().map(|&sample| value(sample)));
+    // A search that does not stop early vectorises, which counting does badly.
+    if !out[first..].iter().fold(true, |all, &sample| all & is_sound(sample)) {
+        out[first..].iter_mut().for_each(|sample| *sample = sound(*sample, &mut invalid));
+    }
     invalid
 }
 
-/// The sample, unless it is NaN, infinite or far out of range: then it is counted, and is zero.
+/// Not NaN, infinite or far out of range.
+#[inline]
+fn is_sound(sample: f32) -> bool {
+    sample.abs() <= LOUDEST
+}
+
+/// The sample, unless it is not sound: then it is counted, and is zero.
 #[inline]
 fn sound(sample: f32, invalid: &mut usize) -> f32 {
-    let is_sound = sample.abs() <= LOUDEST;
-    *invalid += usize::from(!is_sound);
-    if is_sound { sample } else { 0.0 }
+    *invalid += usize::from(!is_sound(sample));
+    if is_sound(sample) { sample } else { 0.0 }
 }
 
 fn energy(block: &[f32; BLOCK]) -> f32 {

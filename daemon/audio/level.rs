@@ -4,6 +4,8 @@
 //! another. Lifting all quiet sound would make speech of breaths and background talk. So nothing
 //! is lifted until such a voice has gone on for a while, well above the noise.
 
+use kernels::cpu::widely;
+
 /// Samples that share a level: 10 ms. The rates below are in dB for each of these.
 const FRAME: usize = 160;
 /// Of a high-pass at 20 Hz.
@@ -58,7 +60,11 @@ impl LevelControl {
                 self.memory = None;
                 continue;
             }
-            let (input, output) = high_pass(frame, self.memory.unwrap_or((frame[0], 0.0)));
+            let memory = self.memory.unwrap_or((frame[0], 0.0));
+            let (input, output) = widely(
+                #[inline(always)]
+                || high_pass(frame, memory),
+            );
             // After a constant the output would decay into denormal numbers, which are slow.
             self.memory = Some((input, if output.abs() < 1e-12 { 0.0 } else { output }));
 
@@ -101,13 +107,17 @@ impl LevelControl {
 ///
 /// Each output is the input's rise plus `POLE` times the output before. Three passes sum what the
 /// last `RUN` rises leave in it. Then it waits only for the output `RUN` before, which vectorises.
+#[inline(always)]
 fn high_pass(frame: &mut [f32], (before, output): (f32, f32)) -> (f32, f32) {
     const RUN: usize = 8;
     type Padded = [f32; RUN + FRAME];
-    let pass = |to: &mut Padded, from: &Padded, delay: usize| {
+    #[inline(always)]
+    fn pass(to: &mut Padded, from: &Padded, delay: usize) {
         let decay = POLE.powi(delay as i32);
-        (RUN..RUN + FRAME).for_each(|at| to[at] = from[at] + decay * from[at - delay]);
-    };
+        for at in RUN..RUN + FRAME {
+            to[at] = from[at] + decay * from[at - delay];
+        }
+    }
     let [rises, sums] = &mut [[0.0; RUN + FRAME]; 2];
     rises[RUN] = frame[0] - before + POLE * output;
     for ((rise, now), before) in rises[RUN + 1..].iter_mut().zip(&frame[1..]).zip(&*frame) {
@@ -116,7 +126,9 @@ fn high_pass(frame: &mut [f32], (before, output): (f32, f32)) -> (f32, f32) {
     pass(sums, rises, 1);
     pass(rises, sums, 2);
     pass(sums, rises, 4);
-    (RUN..RUN + FRAME).for_each(|at| sums[at] += POLE.powi(RUN as i32) * sums[at - RUN]);
+    for at in RUN..RUN + FRAME {
+        sums[at] += POLE.powi(RUN as i32) * sums[at - RUN];
+    }
     let last = frame.len() - 1;
     let input = frame[last];
     frame.copy_from_slice(&sums[RUN..][..=last]);

@@ -2,7 +2,7 @@
 
 use std::f32::consts::{LN_2, LOG2_E};
 
-use kernels::{CLASSES, FRAMES};
+use kernels::{CLASSES, FRAMES, cpu::widely};
 
 /// Local speakers that the segmentation tells apart in one window.
 pub const SLOTS: usize = 3;
@@ -15,40 +15,48 @@ const FIRST_CENTRE: usize = 495;
 /// One window's segmentation.
 #[derive(Clone, Debug)]
 pub struct Activity {
-    frames: Vec<Frame>,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Frame {
-    /// The slots of the likeliest class, a bit each.
-    pub slots: u8,
-    /// The probability that each slot speaks.
-    pub chances: [f32; SLOTS],
+    /// `[FRAMES][CLASSES]`
+    probabilities: Vec<f32>,
 }
 
 impl Activity {
     /// Takes one window's `[FRAMES][CLASSES]` log-probabilities.
     pub fn from_log_probs(log_probs: &[f32]) -> Self {
         assert_eq!(log_probs.len(), FRAMES * CLASSES, "log-probabilities of one window");
-        let probs = Vec::from_iter(log_probs.iter().map(|&log| probability(log)));
-        let frames = probs.as_chunks::<CLASSES>().0.iter().map(|&classes| {
-            let likeliest = (1..CLASSES)
-                .fold(0, |best, class| if classes[class] > classes[best] { class } else { best });
-            let [_, a, b, c, ab, ac, bc] = classes;
-            let chances = [a + ab + ac, b + ab + bc, c + ac + bc];
-            Frame { slots: SLOTS_OF_CLASS[likeliest], chances }
-        });
-        Self { frames: frames.collect() }
+        let mut probabilities = log_probs.to_vec();
+        widely(
+            #[inline(always)]
+            || {
+                for score in &mut probabilities {
+                    *score = probability(*score);
+                }
+            },
+        );
+        Self { probabilities }
     }
 
-    /// The frame nearest to a sample of the window.
-    pub(super) fn at(&self, sample: usize) -> Frame {
+    /// The slots of the likeliest class at a sample of the window, a bit each.
+    pub(super) fn slots(&self, sample: usize) -> u8 {
+        let classes = self.nearest_frame(sample);
+        let likeliest = (1..CLASSES)
+            .fold(0, |best, class| if classes[class] > classes[best] { class } else { best });
+        SLOTS_OF_CLASS[likeliest]
+    }
+
+    /// The probability that each slot speaks there.
+    pub(super) fn chances(&self, sample: usize) -> [f32; SLOTS] {
+        let [_, a, b, c, ab, ac, bc] = self.nearest_frame(sample);
+        [a + ab + ac, b + ab + bc, c + ac + bc]
+    }
+
+    fn nearest_frame(&self, sample: usize) -> [f32; CLASSES] {
         let index = (sample + FRAME_STEP / 2).saturating_sub(FIRST_CENTRE) / FRAME_STEP;
-        self.frames[index.min(FRAMES - 1)]
+        self.probabilities.as_chunks().0[index.min(FRAMES - 1)]
     }
 }
 
 /// `exp(log)`, in a form that the compiler vectorises. A NaN reads as no chance at all.
+#[inline(always)]
 fn probability(log: f32) -> f32 {
     /// Adding this leaves the nearest integer, plus the exponent's bias, in a float's low bits.
     const ROUND: f32 = (3 << 22) as f32 + 127.0;

@@ -53,8 +53,8 @@ impl Observation {
             (end.millis().tick() - WINDOW_TICKS as Tick..).take(WINDOW_TICKS).enumerate()
         {
             let sample = tick * SAMPLES_PER_TICK + SAMPLES_PER_TICK / 2 - first_sample;
-            let frame = activity.at(sample.max(0) as usize);
-            (0..SLOTS).for_each(|slot| chances[slot][index] = frame.chances[slot]);
+            let there = activity.chances(sample.max(0) as usize);
+            (0..SLOTS).for_each(|slot| chances[slot][index] = there[slot]);
         }
 
         let tick = |&frame| (first_sample + centre(frame) as i64).div_euclid(SAMPLES_PER_TICK);
@@ -66,13 +66,7 @@ impl Observation {
             let start = ticks.clone().min()?;
             let mask = ticks.fold(0, |mask, tick| mask | 1 << (tick - start));
             let piece_seconds = frames.len() as f32 / FRAMES_A_SECOND;
-            Some(Part {
-                start,
-                mask,
-                piece_seconds,
-                alone,
-                embedding: vector::unit(embedding)?.into(),
-            })
+            Some(Part { start, mask, piece_seconds, alone, embedding: vector::unit(embedding)? })
         });
         Self { end, chances, parts: parts.collect() }
     }

@@ -3,6 +3,8 @@
 //! Only the newest speech: at the window's edge the segmentation often keeps a new voice in an old
 //! slot, so an embedding of all the slot's speech would name the person who spoke before.
 
+use std::array;
+
 use kernels::{BANK_FRAMES, PIECE_FRAMES};
 
 use super::activity::SLOTS;
@@ -41,20 +43,26 @@ pub(super) fn centre(frame: u16) -> usize {
 /// The pieces to embed: at most one for each slot, from the window's last 1.5 s.
 /// `fresh` is the audio with which the window ends.
 pub fn select_pieces(activity: &Activity, hop: Samples, fresh: &[f32]) -> Vec<Selection> {
-    let slots = |frame: u16| activity.at(centre(frame)).slots;
+    let newest = (BANK_FRAMES - PIECE_FRAMES) as u16..BANK_FRAMES as u16;
+    let slots: [u8; PIECE_FRAMES] =
+        array::from_fn(|at| activity.slots(centre(newest.start + at as u16)));
+    let slots = |frame: u16| slots[usize::from(frame - newest.start)];
     if slots(BANK_FRAMES as u16 - 1) != 0 && ends_in_a_tone(fresh) {
         return Vec::new();
     }
-    let newest = (BANK_FRAMES - PIECE_FRAMES) as u16..BANK_FRAMES as u16;
     let lately = BANK_FRAMES - (hop + AFTERWARDS).0 as usize / FRAME_STEP;
     (0..SLOTS)
         .filter_map(|slot| {
-            let all: Vec<_> = newest.clone().filter(|&f| slots(f) & 1 << slot != 0).collect();
-            all.last()
-                .filter(|&&last| usize::from(last) >= lately && all.len() >= FEWEST_FRAMES)?;
-            let clean: Vec<_> = all.iter().copied().filter(|&f| slots(f) == 1 << slot).collect();
-            let alone = clean.len() >= FEWEST_FRAMES_ALONE.min(all.len());
-            Some(Selection { frames: if alone { clean } else { all }, alone })
+            let all = newest.clone().filter(|&f| slots(f) & 1 << slot != 0);
+            let (last, count) = (all.clone().next_back()?, all.clone().count());
+            if usize::from(last) < lately || count < FEWEST_FRAMES {
+                return None;
+            }
+            let is_clean = |&f: &u16| slots(f) == 1 << slot;
+            let alone = all.clone().filter(is_clean).count() >= FEWEST_FRAMES_ALONE.min(count);
+            let mut frames = Vec::with_capacity(count);
+            frames.extend(all.filter(|f| !alone || is_clean(f)));
+            Some(Selection { frames, alone })
         })
         .collect()
 }

@@ -2,21 +2,31 @@
 
 use std::array;
 
+use kernels::cpu::widely;
+
 /// Independent sums, so that the compiler can use vector instructions and keep the order fixed.
 const LANES: usize = 16;
 
 pub fn dot(a: &[f32], b: &[f32]) -> f32 {
     let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<LANES>(), b.as_chunks::<LANES>());
-    let mut sums = [0.0; LANES];
-    for (a, b) in a.iter().zip(b) {
-        for lane in 0..LANES {
-            sums[lane] += a[lane] * b[lane];
-        }
-    }
-    total(sums) + a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum::<f32>()
+    let sum = widely(
+        #[inline(always)]
+        || {
+            let mut sums = [0.0; LANES];
+            for (a, b) in a.iter().zip(b) {
+                for lane in 0..LANES {
+                    sums[lane] += a[lane] * b[lane];
+                }
+            }
+            total(sums)
+        },
+    );
+    sum + a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum::<f32>()
 }
 
-/// In pairs, so that few additions wait for another.
+/// In pairs, so that few additions wait for another. Inlined, it would make the compiler do the
+/// loop before it two lanes at a time.
+#[inline(never)]
 fn total(sums: [f32; LANES]) -> f32 {
     let four: [f32; 4] = array::from_fn(|i| (sums[i] + sums[i + 4]) + (sums[i + 8] + sums[i + 12]));
     (four[0] + four[2]) + (four[1] + four[3])
@@ -25,11 +35,11 @@ fn total(sums: [f32; LANES]) -> f32 {
 /// Adds `weight` times `term` to `sum`, which may start empty.
 pub fn add(sum: &mut Vec<f32>, weight: f32, term: &[f32]) {
     sum.resize(term.len(), 0.0);
-    sum.iter_mut().zip(term).for_each(|(sum, term)| *sum += weight * term);
+    widely(|| sum.iter_mut().zip(term).for_each(|(sum, term)| *sum += weight * term));
 }
 
 /// Scaled to length 1, if it has a direction.
-pub fn unit(vector: &[f32]) -> Option<Vec<f32>> {
+pub fn unit<T: FromIterator<f32>>(vector: &[f32]) -> Option<T> {
     let length = dot(vector, vector).sqrt();
     let scale = length.recip();
     length.is_normal().then(|| vector.iter().map(|x| x * scale).collect())
@@ -81,6 +91,7 @@ impl Quantised {
     }
 
     /// How many of the two's numbers differ in sign.
+    #[inline]
     pub fn opposite_signs(&self, other: &Self) -> u32 {
         const SIGNS: u128 = u128::MAX / 3 * 2;
         let [a, b, c, d] = array::from_fn(|at| {

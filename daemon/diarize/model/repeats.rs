@@ -3,6 +3,8 @@
 //! A recorded message or a loop gives the same embeddings again and again. Taken as new evidence,
 //! they would make each syllable certain, and a speaker of its own.
 
+use kernels::cpu::widely;
+
 use super::SpeakerModel;
 use crate::diarize::{
     Segment,
@@ -25,7 +27,17 @@ impl SpeakerModel {
         let earlier =
             self.segments(segment.start - LOOP..segment.start - SHARED).map(|it| &it.embedding);
         // Signs are quicker to compare than numbers.
-        let nearest = earlier.min_by_key(|other| other.opposite_signs(&segment.embedding));
+        let nearest = widely(
+            #[inline(always)]
+            || {
+                let mut nearest = (None, u32::MAX);
+                for other in earlier {
+                    let signs = other.opposite_signs(&segment.embedding);
+                    nearest = if signs < nearest.1 { (Some(other), signs) } else { nearest };
+                }
+                nearest.0
+            },
+        );
         let cosine = nearest.map_or(0.0, |other| dot(&other.unpack(self.len), &embedding));
         let new = ((SAME - cosine) / (SAME - ALIKE)).clamp(0.0, 1.0);
         segment.worth = to_byte(from_byte(segment.worth) * new);

@@ -190,7 +190,10 @@ impl Talk {
 
     /// The cosine between a speaker's centroid and a voice.
     fn cosine(&self, id: u32, voice: &[f32]) -> f32 {
-        vector::dot(&self.roster.speakers[&SpeakerId(id)].centroid, &vector::unit(voice).unwrap())
+        vector::dot(
+            &self.roster.speakers[&SpeakerId(id)].centroid,
+            &vector::unit::<Vec<_>>(voice).unwrap(),
+        )
     }
 
     fn speaker_at(&self, seconds: f64) -> Option<SpeakerId> {

@@ -18,7 +18,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 pub use bank::Bank;
 pub use product::Precision;
 use program::{Program, Workspace};
-pub use vector::Instructions;
+pub use vector::{Instructions, widely};
 
 use crate::plan::{self, EmbedderPlan, Feed, MASK_STRIDE, Plan};
 use crate::{

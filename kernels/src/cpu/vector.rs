@@ -45,6 +45,17 @@ impl Instructions {
     }
 }
 
+/// Runs plain code with AVX2 where the CPU has it. Only what is inlined into `work` gains, and the
+/// results are the same: the compiler neither reorders sums nor fuses them with products.
+#[inline(always)]
+pub fn widely<R>(work: impl FnOnce() -> R) -> R {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(avx2) = Level::new().as_avx2() {
+        return avx2.vectorize(work);
+    }
+    work()
+}
+
 /// Numbers that start on a cache line, so that no vector straddles two.
 #[derive(Default)]
 pub struct Aligned<T = f32> {
