@@ -110,13 +110,16 @@ class Comparison:
         yield from self._peer("onnxruntime", "--pieces", self.core_pieces, cores=1)
 
     def diarized(self) -> Iterator[Row]:
-        for report in self._bench(self.args.device, "--seconds", 1, "--max-streams", 4096):
-            best = max(report["rounds"], key=lambda each: each["hops_per_second"])
+        # Like the peers, each figure has the sizes that suit it: the default limit, and a high one.
+        for report in self._bench(self.args.device, "--seconds", 1, "--max-streams", 64):
             one, name = report["rounds"][0], f"diarized, {report['name']}, {report['precision']}"
             yield Row(
                 "hop_ms", f"{name}, {one['pieces_per_hop']:.2f} pieces a hop", one["median_ms"]
             )
-            name += f", {best['streams']} streams, {best['pieces_per_hop']:.2f} pieces a hop"
+        for report in self._bench(self.args.device, "--max-streams", 4096):
+            best = max(report["rounds"], key=lambda each: each["hops_per_second"])
+            name = f"diarized, {report['name']}, {report['precision']}, {best['streams']} streams"
+            name += f", {best['pieces_per_hop']:.2f} pieces a hop"
             yield Row("hops_per_second", name, best["hops_per_second"])
 
     def pytorch(self) -> Iterator[Row]:

@@ -125,8 +125,9 @@ def main() -> None:
         peer.report("hops_per_second", f"{name}, fp16, {LANES} batches of {batch}", rate)
         del lanes
     # cuDNN's LSTM can be quicker in 32 bits for one window alone.
-    single = Lane(prepared(torch.float32), call, 1, args.device)
-    peer.report("hop_ms", f"{name}, fp32", 1e3 * seconds([single], 1))
+    if not args.compile:
+        single = Lane(prepared(torch.float32), call, 1, args.device)
+        peer.report("hop_ms", f"{name}, fp32", 1e3 * seconds([single], 1))
 
 
 if __name__ == "__main__":
