@@ -153,7 +153,7 @@ impl Tracks {
         for at in (first..WINDOW_TICKS).step_by(BLOCK as usize) {
             let (start, block) =
                 (self.start + at as Tick, at..WINDOW_TICKS.min(at + BLOCK as usize));
-            for track in 0..SLOTS {
+            for (track, distant) in distant.iter_mut().enumerate() {
                 let mask = filled[block.clone()].iter().rev();
                 let mask = mask.fold(0, |mask, tracks| mask << 1 | u32::from(tracks >> track & 1));
                 if mask == 0 {
@@ -171,9 +171,7 @@ impl Tracks {
                 if blend.weight < ENOUGH {
                     let all = all
                         .get_or_insert_with(|| Vec::from_iter(self.parts.iter().map(with_shares)));
-                    blend.absorb(
-                        distant[track].get_or_insert_with(|| Blend::of(all, track, |_| DISTANT)),
-                    );
+                    blend.absorb(distant.get_or_insert_with(|| Blend::of(all, track, |_| DISTANT)));
                 }
                 if blend.weight > 0.0 {
                     let number = SLOTS * usize::from(self.channel) + track;

@@ -255,6 +255,7 @@ impl Labeller {
 
         let mut ledger = self.stream.ledger.lock();
         ledger.corrections.unlearnt.drain(..taught);
+        let has_newcomer = learnt.ids_given > ledger.roster.ids_given;
         ledger.learn(learnt);
         ledger.advance(changes, self.tracker.labelled());
         if let Some((recogniser, voices)) = recogniser.zip(voices) {
@@ -262,6 +263,10 @@ impl Labeller {
         }
         drop(ledger);
         drop(naming);
+        // A crash before they are saved would give them another id.
+        if has_newcomer && let Some(saver) = self.streams.saver() {
+            saver.hurry(self.stream.id());
+        }
         self.stream.advanced.notify_waiters();
         self.transcription.iter_mut().for_each(|it| it.advance(self.tracked_to));
     }
