@@ -7,21 +7,34 @@ use tokio::time::Instant;
 /// A round of all streams begins this often, or when the last is done. A crash costs a sender about
 /// a round's audio to send again.
 const SAVE_EVERY: Duration = Duration::from_secs(3);
-/// A save costs whole pages however little has changed, so this bounds what is written to the disk.
-const STREAMS_A_SECOND: u32 = 700;
+/// A save costs whole pages however little has changed, so these two bound what is written to the
+/// disk: 700 streams a second.
+const WRITE_EVERY: Duration = Duration::from_millis(250);
 /// Few enough that a request never waits long behind them, and enough to share their disk flushes.
 const STREAMS_A_WRITE: usize = 175;
 
 pub struct Rounds<T> {
+    /// These go before the rest of the round.
+    hurried: VecDeque<T>,
     left: VecDeque<T>,
-    began: Instant,
-    /// When the next streams are due.
-    pub next: Instant,
+    next_round: Instant,
+    next_write: Instant,
 }
 
 impl<T> Rounds<T> {
     pub fn new(now: Instant) -> Self {
-        Self { left: VecDeque::new(), began: now, next: now }
+        Self { hurried: VecDeque::new(), left: VecDeque::new(), next_round: now, next_write: now }
+    }
+
+    /// Gives streams a turn in the next write.
+    pub fn hurry(&mut self, streams: Vec<T>) {
+        self.hurried.extend(streams);
+    }
+
+    /// When the next streams are due.
+    pub fn next(&self) -> Instant {
+        let is_done = self.hurried.is_empty() && self.left.is_empty();
+        if is_done { self.next_write.max(self.next_round) } else { self.next_write }
     }
 
     /// The streams to write now. A round goes through `all`, and passes over those without changes.
@@ -31,17 +44,16 @@ impl<T> Rounds<T> {
         all: impl FnOnce() -> Vec<T>,
         has_changed: impl Fn(&T) -> bool,
     ) -> Vec<T> {
-        if now < self.next {
+        if now < self.next() {
             return Vec::new();
         }
-        if self.left.is_empty() {
-            (self.left, self.began) = (all().into(), now);
+        if self.left.is_empty() && now >= self.next_round {
+            (self.left, self.next_round) = (all().into(), now + SAVE_EVERY);
         }
-        let changed = iter::from_fn(|| self.left.pop_front()).filter(has_changed);
-        let due = Vec::from_iter(changed.take(STREAMS_A_WRITE));
-        self.next = now + Duration::from_secs(due.len() as u64) / STREAMS_A_SECOND;
-        if self.left.is_empty() {
-            self.next = self.next.max(self.began + SAVE_EVERY);
+        let line = iter::from_fn(|| self.hurried.pop_front().or_else(|| self.left.pop_front()));
+        let due = Vec::from_iter(line.filter(has_changed).take(STREAMS_A_WRITE));
+        if !due.is_empty() {
+            self.next_write = now + WRITE_EVERY;
         }
         due
     }
@@ -55,7 +67,7 @@ mod tests {
     fn interval(streams: usize, live: usize) -> f64 {
         let (mut rounds, mut saves) = (Rounds::new(Instant::now()), Vec::new());
         while saves.len() < 2 {
-            let (now, all) = (rounds.next, || (0..streams).rev().collect());
+            let (now, all) = (rounds.next(), || (0..streams).rev().collect());
             saves.extend(rounds.take(now, all, |&it| it < live).contains(&0).then_some(now));
             assert!(rounds.take(now, all, |_| true).is_empty(), "a request brought a turn forward");
         }
@@ -66,5 +78,20 @@ mod tests {
     fn streams_are_saved_every_3_s_until_they_are_too_many() {
         assert_eq!([interval(1, 1), interval(2_100, 2_100), interval(10_000, 300)], [3.0; 3]);
         assert_eq!(interval(10_500, 10_500), 15.0);
+    }
+
+    #[test]
+    fn a_hurried_stream_goes_first_but_adds_no_write_and_holds_up_no_round() {
+        let began = Instant::now();
+        let mut rounds = Rounds::new(began);
+        let mut take = |millis, hurried: &[usize]| {
+            rounds.hurry(hurried.into());
+            let now = began + Duration::from_millis(millis);
+            rounds.take(now, || (0..176).collect(), |_| true)
+        };
+        assert_eq!(take(0, &[]).len(), 175);
+        assert!(take(100, &[7]).is_empty());
+        assert_eq!([take(250, &[]), take(1_000, &[8])], [vec![7, 175], vec![8]]);
+        assert_eq!(take(3_000, &[9])[..2], [9, 0]);
     }
 }

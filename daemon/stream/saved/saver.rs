@@ -28,6 +28,8 @@ pub(super) struct Orders {
     come: u64,
     /// Saved without waiting for their turn.
     pub urgent: BTreeSet<StreamId>,
+    /// Saved before the others whose saving nobody waits for.
+    pub hurried: BTreeSet<StreamId>,
     /// Erasures that the writer has not seen yet.
     pub erase: BTreeSet<StreamId>,
     /// Erasures that it has taken on, until a write succeeds.
@@ -51,6 +53,11 @@ impl Saver {
             orders.streams.insert(stream.id().clone(), (orders.come, stream.clone()));
             orders.urgent.insert(stream.id().clone());
         });
+    }
+
+    /// Puts the stream first in line to be saved. Nobody waits for that.
+    pub fn hurry(&self, id: &StreamId) {
+        self.order(|orders| _ = orders.hurried.insert(id.clone()));
     }
 
     pub fn erase(&self, id: &StreamId) {

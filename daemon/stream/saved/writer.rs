@@ -63,7 +63,8 @@ impl<S: Store> Writer<S> {
     pub async fn run(mut self) {
         let mut rounds = Rounds::new(Instant::now());
         loop {
-            let _ = timeout_at(rounds.next, self.saver.given.notified()).await;
+            let _ = timeout_at(rounds.next(), self.saver.given.notified()).await;
+            rounds.hurry(self.take_hurried());
             let all = || in_order(self.saver.orders.lock().streams.values());
             self.due = rounds.take(Instant::now(), all, |stream| stream.has_changed());
             self.saver.orders.lock().busy_since = Some(self.streams.clock.now());
@@ -101,6 +102,11 @@ impl<S: Store> Writer<S> {
             self.streams.adopt(contents, self.epoch, &self.saver);
         }
         Ok(())
+    }
+
+    fn take_hurried(&self) -> Vec<Arc<Stream>> {
+        let orders = &mut *self.saver.orders.lock();
+        in_order(mem::take(&mut orders.hurried).iter().filter_map(|id| orders.streams.get(id)))
     }
 
     /// What to erase, and the streams to write after that. Both are taken at once, so that a stream
