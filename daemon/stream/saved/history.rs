@@ -47,9 +47,15 @@ pub fn write(db: &Connection, stream: i64, increment: &Increment, embedder: &str
                 Ok((first, decode(&row.get::<_, Vec<u8>>("speech")?)))
             });
         let (first, run) = row.optional()?.unwrap_or((Key::default(), Some(Run::new())));
-        let own = changed.split_off(&first.min((start, track)));
+        let mut own = changed.split_off(&first.min((start, track)));
         // A damaged row stays as it is, so that reading finds the damage.
-        if let Some(mut run) = run {
+        let Some(mut run) = run else { continue };
+        // Filling a row up would cost its page, and the ones that it is then rebalanced with.
+        if run.len() + own.len() > RUN {
+            let last = run.last_key_value().map(|(&key, _)| key);
+            put(db, stream, own.extract_if(.., |&key, _| Some(key) > last).collect())?;
+        }
+        if !own.is_empty() {
             run.extend(own);
             put(db, stream, run)?;
         }

@@ -8,10 +8,12 @@ use tokio::time::Instant;
 /// a round's audio to send again.
 const SAVE_EVERY: Duration = Duration::from_secs(3);
 /// A save costs whole pages however little has changed, so these two bound what is written to the
-/// disk: 700 streams a second.
+/// disk: 500 streams a second.
 const WRITE_EVERY: Duration = Duration::from_millis(250);
 /// Few enough that a request never waits long behind them, and enough to share their disk flushes.
-const STREAMS_A_WRITE: usize = 175;
+const STREAMS_A_WRITE: usize = 125;
+/// So many of them may be out of turn. They share no pages with their neighbours, and so cost double.
+const HURRIED_A_WRITE: usize = 10;
 
 pub struct Rounds<T> {
     /// These go before the rest of the round.
@@ -26,9 +28,9 @@ impl<T> Rounds<T> {
         Self { hurried: VecDeque::new(), left: VecDeque::new(), next_round: now, next_write: now }
     }
 
-    /// Gives streams a turn in the next write.
+    /// Gives streams a place in the next write, while there are any. The others wait for their turn.
     pub fn hurry(&mut self, streams: Vec<T>) {
-        self.hurried.extend(streams);
+        self.hurried.extend(streams.into_iter().take(HURRIED_A_WRITE - self.hurried.len()));
     }
 
     /// When the next streams are due.
@@ -76,8 +78,8 @@ mod tests {
 
     #[test]
     fn streams_are_saved_every_3_s_until_they_are_too_many() {
-        assert_eq!([interval(1, 1), interval(2_100, 2_100), interval(10_000, 300)], [3.0; 3]);
-        assert_eq!(interval(10_500, 10_500), 15.0);
+        assert_eq!([interval(1, 1), interval(1_500, 1_500), interval(10_000, 300)], [3.0; 3]);
+        assert_eq!(interval(10_000, 10_000), 20.0);
     }
 
     #[test]
@@ -87,11 +89,11 @@ mod tests {
         let mut take = |millis, hurried: &[usize]| {
             rounds.hurry(hurried.into());
             let now = began + Duration::from_millis(millis);
-            rounds.take(now, || (0..176).collect(), |_| true)
+            rounds.take(now, || (0..126).collect(), |_| true)
         };
-        assert_eq!(take(0, &[]).len(), 175);
+        assert_eq!(take(0, &[]).len(), 125);
         assert!(take(100, &[7]).is_empty());
-        assert_eq!([take(250, &[]), take(1_000, &[8])], [vec![7, 175], vec![8]]);
-        assert_eq!(take(3_000, &[9])[..2], [9, 0]);
+        assert_eq!([take(250, &[]), take(1_000, &[8])], [vec![7, 125], vec![8]]);
+        assert_eq!(take(3_000, &[9; 100])[9..12], [9, 0, 1]);
     }
 }
