@@ -25,6 +25,8 @@ from sending import MANY_STREAMS, SECOND
 MINUTE = 60 * SECOND
 # Hindsight may yet put the newest seconds right by itself.
 UNSETTLED = 8
+# Nobody corrects less than a word.
+SHORTEST = 0.3
 
 
 def worst_mistake(truth: Turns, turns: Turns, seconds: float) -> dict[str, float | str] | None:
@@ -42,7 +44,7 @@ def worst_mistake(truth: Turns, turns: Turns, seconds: float) -> dict[str, float
         if had != id_of.get(person)
         for (steps,) in find_objects(label(alone & (talks * labelled > 0))[0])
     ]
-    if not mistakes:
+    if not mistakes or max(mistakes)[0] < SHORTEST * STEPS_A_SECOND:
         return None
     length, first, had, speaker = max(mistakes)
     start, end = first / STEPS_A_SECOND, (first + length) / STEPS_A_SECOND

@@ -2,12 +2,16 @@
 
 use std::{collections::BTreeSet, ops::Range};
 
-use super::{Census, Known, SpeakerModel, odds::Links, proposal::LEAST_WEIGHT};
+use super::{Census, Known, SpeakerModel, odds::Links};
 use crate::diarize::{
     SpeakerId,
     segment::{BLOCK, Tie},
     time::Tick,
 };
+
+/// The clear speech that it takes to learn a voice from a user. The centroid of a scrap fits anybody,
+/// and one that has been confirmed can never be merged with whomever it then takes after.
+const TEACHES_SECONDS: f32 = 1.0;
 
 impl SpeakerModel {
     pub fn name_of(&self, id: SpeakerId) -> Option<&String> {
@@ -59,7 +63,8 @@ impl SpeakerModel {
         };
         let (cluster, last) =
             (self.sum_of(id), self.segments.iter().rfind(|it| it.speaker() == Some(id)));
-        if let Some(heard) = last.map(|it| it.span().end).filter(|_| cluster.weight >= LEAST_WEIGHT)
+        if let Some(heard) =
+            last.map(|it| it.span().end).filter(|_| cluster.weight >= TEACHES_SECONDS)
         {
             self.speakers.insert(place, Known { id, cluster, heard, anchor: heard, name: None });
             self.refresh();

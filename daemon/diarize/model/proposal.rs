@@ -13,7 +13,7 @@ use crate::diarize::{
 };
 
 /// The least that a cluster must be worth to be a speaker.
-pub(super) const LEAST_WEIGHT: f32 = 0.25;
+const LEAST_WEIGHT: f32 = 0.25;
 /// A newcomer's earlier speech is looked for among this many segments, about a minute.
 pub(super) const SEARCHED: usize = 120;
 /// The rounds of 2-means that look for it.

@@ -72,6 +72,18 @@ fn a_stretch_that_is_given_to_a_newcomer_stays_theirs_and_teaches_their_voice() 
 }
 
 #[test]
+fn a_scrap_that_is_given_to_a_newcomer_stays_theirs_and_draws_nobody_after_it() {
+    let mut talk = Talk::new(Settings::default());
+    talk.say(&voice(1), 20.0);
+    let during = Millis(5_000)..Millis(5_500);
+    talk.constrain(Constraint::Said { during, from: None, by: SpeakerId(2) });
+    talk.say(&voice(1), 60.0);
+    talk.finish();
+    let theirs = talk.timeline.talk_time(talk.tracker.labelled())[&SpeakerId(2)];
+    assert_eq!((talk.speaker_at(5.25), theirs), (S2, Millis(500)));
+}
+
+#[test]
 fn a_count_tells_apart_voices_that_would_pass_for_one() {
     let kept = [1, 2].map(|min_speakers| {
         let mut talk = Talk::new(Settings { min_speakers, ..Settings::default() });
