@@ -24,7 +24,11 @@ pub struct Parameters {
     pub newcomer: f32,
     /// The odds that the segmentation is worth, at most.
     pub segmentation: f32,
-    /// The cosine between a centroid and a remembered voice that names it. The fit leaves this alone.
+    /// Across a change that the segmentation misses, two voices are embedded in one piece, and each
+    /// part may take on some of the other. One such change a second adds this to their similarity.
+    /// The fit leaves this and the next alone.
+    pub blur: f32,
+    /// The cosine between a centroid and a remembered voice that names it.
     pub remembered: f32,
 }
 

@@ -30,10 +30,8 @@ const MOST_FOR_ONE: f32 = 0.1;
 /// It also moves the similarity that one person needs, so that it still counts after hours: two
 /// people take turns, while one person's two sounds follow each other in long stretches.
 const SHIFT: f32 = 0.15;
-/// Across a change that it misses, two voices are embedded in one piece, and each takes on some of
-/// the other. One such change for each second of the clusters' mean adds this to their similarity.
-const BLUR: f32 = 0.1;
-/// Again as if they had this many more: a few scraps of anybody's speech touch the rest everywhere.
+/// The blur of missed changes counts as if the clusters had this many more seconds: a few scraps of
+/// anybody's speech touch the rest everywhere.
 const BLUR_DOUBT_SECONDS: f32 = 5.0;
 /// The longer the speakers have held the floor, the rarer a newcomer: by this power of the time.
 const SETTLING: f32 = 1.6;
@@ -74,7 +72,8 @@ impl SpeakerModel {
         let (smaller, parameters) = (a.weight.min(b.weight), &self.settings.parameters);
         let heard = links.heard / (smaller.min(MOST_SECONDS) + DOUBT_SECONDS);
         let heard = heard.clamp(-1.0, MOST_FOR_ONE);
-        let blur = BLUR * links.unbroken / (a.weight.midpoint(b.weight) + BLUR_DOUBT_SECONDS);
+        let blur =
+            parameters.blur * links.unbroken / (a.weight.midpoint(b.weight) + BLUR_DOUBT_SECONDS);
         let similarity = a.similarity(b) - blur;
         let slope = slope(a.reliability * b.reliability, parameters);
         let by_embeddings = slope * (similarity - prior.same_person + SHIFT * heard);
