@@ -42,6 +42,8 @@ fn with_checksums(bytes: &[u8]) -> Vec<u8> {
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     decoded(Encoding::Opus, bytes, usize::MAX);
     for (encoding, bytes) in [(Encoding::Webm, bytes), (Encoding::Ogg, &with_checksums(bytes))] {
-        assert!(decoded(encoding, bytes, usize::MAX) == decoded(encoding, bytes, 1 + bytes.len() % 13));
+        assert!(
+            decoded(encoding, bytes, usize::MAX) == decoded(encoding, bytes, 1 + bytes.len() % 13)
+        );
     }
 });
