@@ -54,11 +54,10 @@ fn corrections_hold_through_hindsight_a_crash_and_the_end_and_a_wrong_merge_come
     assert!(ask(&daemon, "PATCH", "speakers/S1", json!({"name": null})).json()["name"].is_null());
     ask(&daemon, "POST", "speakers/S1/merge", json!({"into": "S3"})).json();
     let back = json!({"start": 0, "end": 3.5, "from": "S3", "speaker": "new"});
-    // The crash has skipped 100 ids.
-    assert_eq!(ask(&daemon, "PATCH", "turns", back).json()["speaker"], "S104");
+    assert_eq!(ask(&daemon, "PATCH", "turns", back).json()["speaker"], "S4");
     daemon.signal("KILL");
     daemon.restart();
-    assert_eq!([who(&daemon, 0.0, 3.5), who(&daemon, 3.503, 6.5)], [["S104"], ["S3"]]);
+    assert_eq!([who(&daemon, 0.0, 3.5), who(&daemon, 3.503, 6.5)], [["S4"], ["S3"]]);
     assert_eq!(daemon.get("/v1/streams/call/turns").json()["names"], json!({}));
 
     for (method, rest, body, cause) in [

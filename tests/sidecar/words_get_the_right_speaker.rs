@@ -52,8 +52,9 @@ fn with_the_calls_own_transcript_over_http_and_on_the_command_line() {
     let words = reply["words"].as_array().unwrap();
     let alone = words.iter().filter(|word| sole_speaker(&word["start"], &word["end"]).is_some());
     check("transcript", alone.map(|word| (word["by"].to_string(), &word["speaker"])).collect());
+    let added = ["speaker", "name", "speaker_confidence"];
     for (mut word, sent) in words.iter().cloned().zip(transcript().as_array().unwrap()) {
-        word.as_object_mut().unwrap().retain(|key, _| key != "speaker" && key != "name");
+        word.as_object_mut().unwrap().retain(|key, _| !added.contains(&&**key));
         assert_eq!(word, *sent);
     }
 

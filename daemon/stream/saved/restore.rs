@@ -23,7 +23,8 @@ use crate::{
 
 /// Linux's number for "file size limit exceeded".
 const SIGXFSZ: i32 = 25;
-/// After a crash, clients may know speakers whom the store does not. So many ids are left to them.
+/// After a crash, clients may know speakers whom the store does not. A sender gives their audio again,
+/// and so their ids. A capture cannot, and leaves so many ids to them.
 const IDS_SKIPPED: u32 = 100;
 
 impl Streams {
@@ -68,7 +69,7 @@ impl Streams {
             let (id, source, end) = (record.id.clone(), record.head.source, record.head.end);
             let active_at = (record.head.active_at - epoch).min(self.clock.now());
             let mut ledger = ledger(record, &self.limits);
-            if !stopped && end.is_none() {
+            if !stopped && end.is_none() && source == Source::Capture {
                 ledger.roster.ids_given = ledger.roster.ids_given.saturating_add(IDS_SKIPPED);
                 // It is written at once, as the next crash must skip from here.
                 ledger.unsaved.iter_mut().for_each(|unsaved| unsaved.any = true);

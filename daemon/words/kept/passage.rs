@@ -5,7 +5,7 @@ use std::ops::Range;
 use crate::{
     diarize::Millis,
     protocol::Problem,
-    words::{Kind, Word, read, wholes::Wholes, word::one_line},
+    words::{Kind, Word, read, wholes::Wholes},
 };
 
 /// What stands in a transcript for a gap.
@@ -40,8 +40,9 @@ impl Passage {
     }
 
     /// Text without times, spread over its stretch.
+    #[cfg(test)]
     pub fn of_text(text: &str, speech: Range<Millis>, channel: Option<u8>) -> Self {
-        let (start, end, text) = (speech.start, speech.end, one_line(text).into());
+        let (start, end, text) = (speech.start, speech.end, text.into());
         Self::within(vec![Word { start, end, channel, text, kind: Kind::Spaced }], speech, channel)
     }
 
