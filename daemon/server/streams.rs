@@ -12,9 +12,9 @@ use utoipa::{IntoParams, ToSchema};
 use super::extract::{Id, NoOptions, Query, Ready};
 use crate::{
     diarize::Millis,
-    protocol::{Problem, StreamId, rttm, rttm_named},
+    protocol::{Problem, StreamId, Turns, rttm, rttm_named},
     ranged::ranged,
-    stream::{Report, State, Stream, Streams, Turns},
+    stream::{Report, State, Stream, Streams},
 };
 
 /// Streams that are open or still kept.

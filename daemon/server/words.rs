@@ -18,9 +18,9 @@ use super::{
 };
 use crate::{
     diarize::Millis,
-    protocol::{Problem, StreamId},
+    protocol::{Problem, StreamId, Turns},
     ranged::ranged,
-    stream::{Stream, Turns},
+    stream::Stream,
     words::{Attributed, Format, Offset, Transcribed, Transcript},
 };
 

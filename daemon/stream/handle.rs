@@ -111,7 +111,7 @@ impl Stream {
     pub async fn labelled_to(&self, time: Millis) {
         loop {
             let advanced = self.advanced.notified();
-            if self.ledger.lock().labelled >= time {
+            if self.labelled() >= time {
                 return;
             }
             tokio::select! {

@@ -150,7 +150,7 @@ impl Ledger {
                 change => self.apply(change),
             }
         }
-        self.unsaved.iter_mut().for_each(|unsaved| unsaved.any = true);
+        self.note_unsaved();
         self.outdate([self.labelled..labelled]);
         self.labelled = labelled;
         self.announce_progress();
@@ -244,6 +244,11 @@ impl Ledger {
         if !self.end_held {
             self.outboxes.values().for_each(|outbox| outbox.signals.abandoned.cancel());
         }
+    }
+
+    /// Something that is stored has changed, so the next round of saves writes the stream.
+    pub fn note_unsaved(&mut self) {
+        self.unsaved.iter_mut().for_each(|unsaved| unsaved.any = true);
     }
 
     /// Adds a queue that begins with a snapshot and the standing warnings, and returns its key.

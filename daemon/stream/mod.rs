@@ -38,4 +38,3 @@ pub use self::{
     subscription::{Delivery, Subscription},
     transcription::Transcribed,
 };
-pub use crate::protocol::Turns;

@@ -116,7 +116,7 @@ impl Ledger {
             Some(name) => self.names.insert(speaker, name),
             None => self.names.remove(&speaker),
         };
-        self.unsaved.iter_mut().for_each(|unsaved| unsaved.any = true);
+        self.note_unsaved();
         if old != name {
             self.renamed.insert(speaker);
             self.outdate_speaker(speaker);

@@ -82,9 +82,7 @@ pub(super) fn labels(words: &[&Word], turns: &[Turn], stream: &Turns) -> Vec<Opt
 fn is_labelled(word: &Word, stream: &Turns) -> bool {
     let reached = match stream.ended {
         true => word.start <= stream.labelled + OVERSHOOT,
-        false => {
-            Millis(word.start.0.midpoint(word.end.0)).min(word.start + ENOUGH) <= stream.labelled
-        }
+        false => word.middle().min(word.start + ENOUGH) <= stream.labelled,
     };
     reached && word.end >= stream.kept_from
 }

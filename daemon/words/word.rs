@@ -27,6 +27,10 @@ pub enum Kind {
 }
 
 impl Word {
+    pub(super) fn middle(&self) -> Millis {
+        Millis(self.start.0.midpoint(self.end.0))
+    }
+
     pub(super) fn ends_sentence(&self) -> bool {
         let bare = self.text.trim_end_matches(['"', '\'', '”', '’', '»', ')', '」']);
         bare.ends_with(['.', '?', '!', '…', '。', '？', '！', '؟', '।'])

@@ -3,7 +3,7 @@
 #![no_main]
 
 use diarized::diarize::{Millis, SpeakerId, Turn};
-use diarized::stream::Turns;
+use diarized::protocol::Turns;
 use diarized::words::{Format, Transcript};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {

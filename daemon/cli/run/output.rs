@@ -8,8 +8,7 @@ use super::runner::Labelled;
 use crate::{
     cli::playback::clock,
     diarize::Millis,
-    protocol::{StreamId, rttm, rttm_named},
-    stream::Turns,
+    protocol::{StreamId, Turns, rttm, rttm_named},
     words::{self, Offset, Transcript},
 };
 

@@ -31,9 +31,9 @@ use crate::{
     diarize::Millis,
     protocol::{
         Code, EndReason, Event, Latency, MaxSpeakers, Problem, Requested, Separation, StreamId,
-        Warning, WarningCode,
+        Turns, Warning, WarningCode,
     },
-    stream::{self, Source, Stream, Streams, Subscription, Turns},
+    stream::{self, Source, Stream, Streams, Subscription},
 };
 
 /// The longest recording. A few bytes can stand for hours of silence.

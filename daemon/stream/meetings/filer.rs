@@ -138,7 +138,7 @@ impl Filer {
         let ledger = &mut *stream.ledger.lock();
         if let Some(now) = ledger.meetings.list.iter_mut().find(|now| now.start == start) {
             now.filed = Some(Filed { number, changes: meeting.changes });
-            ledger.unsaved.iter_mut().for_each(|unsaved| unsaved.any = true);
+            ledger.note_unsaved();
         }
         Ok(())
     }

@@ -118,7 +118,7 @@ impl Ledger {
             self.meetings.close(Millis::MAX);
         }
         if before != (self.meetings.next_start, self.meetings.list.len()) {
-            self.unsaved.iter_mut().for_each(|unsaved| unsaved.any = true);
+            self.note_unsaved();
         }
     }
 

@@ -72,7 +72,7 @@ impl Streams {
             if !stopped && end.is_none() && source == Source::Capture {
                 ledger.roster.ids_given = ledger.roster.ids_given.saturating_add(IDS_SKIPPED);
                 // It is written at once, as the next crash must skip from here.
-                ledger.unsaved.iter_mut().for_each(|unsaved| unsaved.any = true);
+                ledger.note_unsaved();
             }
             ledger.ended_at = end.map(|_| active_at);
             let mut index = self.index.lock();

@@ -98,7 +98,7 @@ impl Transcription {
     /// No more audio comes, though it may have stopped in the middle of a lead-in.
     pub fn finish(&mut self, heard: Samples) {
         self.flush(heard);
-        let labelled = self.stream.ledger.lock().labelled;
+        let labelled = self.stream.labelled();
         if labelled > heard.millis() {
             self.pass_over(labelled);
         }
@@ -146,7 +146,7 @@ impl Transcription {
     ) {
         self.pass_over(self.heard_from);
         let priority = self.priority();
-        let now = self.stream.ledger.lock().labelled.min(heard.millis());
+        let now = self.stream.labelled().min(heard.millis());
         for Channel { number, tape, cutter } in &mut self.channels {
             let turns = turns(&self.stream, *number, cutter.position(), now);
             for Stretch { speech, audio } in cut(cutter, &turns, now, tape) {

@@ -56,14 +56,13 @@ impl Passage {
     /// Whether it replaces a kept word: one whose middle lies in its stretch. Words without a channel
     /// are on every channel.
     pub(super) fn replaces(&self) -> impl Fn(&Word) -> bool + use<> {
-        let middle = |word: &Word| Millis(word.start.0.midpoint(word.end.0));
         // An instant on the edge is the neighbour's, unless the passage has one there too.
-        let is_taken = |edge| self.words.iter().any(|word| middle(word) == edge);
+        let is_taken = |edge| self.words.iter().any(|word| word.middle() == edge);
         let (Range { start, end }, channel) = (self.during.clone(), self.channel);
         let from = start + Millis(u64::from(!is_taken(start)));
         let to = end + Millis(u64::from(is_taken(end)));
         move |word| {
-            (from..to).contains(&middle(word))
+            (from..to).contains(&word.middle())
                 && channel.zip(word.channel).is_none_or(|(new, old)| new == old)
         }
     }
