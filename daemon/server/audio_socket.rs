@@ -195,7 +195,11 @@ impl Reader for Feed {
                     .await
             }
             Message::Flush {} => self.sender.flush().await,
-            Message::End {} => self.sender.end().await,
+            Message::End {} => {
+                let ended = self.compressed.iter().try_for_each(CompressedDecoder::end);
+                ended.map_err(|fault| Problem::new(Code::BadAudio, fault.to_string()))?;
+                self.sender.end().await
+            }
         };
         Ok(())
     }

@@ -30,6 +30,11 @@ fn after_damage_the_sender_comes_back_with_a_new_container_on_the_same_clock() {
     assert!(sender.refusal("bad_audio", 1008).contains("new recorder"));
 
     let mut sender = daemon.socket("s/audio?encoding=ogg&resume=true");
+    sender.send(&ogg[..40]);
+    sender.send_text(json!({"type": "end"}));
+    assert!(sender.refusal("bad_audio", 1008).contains("Ogg data ends inside its header"));
+
+    let mut sender = daemon.socket("s/audio?encoding=ogg&resume=true");
     sender.skip(1.0);
     sender.send(&ogg);
     let turns = final_turns(&sender.end());

@@ -122,6 +122,21 @@ impl CompressedDecoder {
         }
     }
 
+    /// No more is pushed. A recording may stop anywhere in its audio, but one that stops before that
+    /// must not pass for silence.
+    pub fn end(&self) -> Result<()> {
+        let (name, is_cut_off) = match &self.container {
+            Container::WebM(webm) => ("WebM", webm.is_in_header(&self.unread)),
+            Container::Ogg(ogg) => ("Ogg", ogg.is_in_header(&self.unread)),
+            Container::Bare => return Ok(()),
+        };
+        ensure!(
+            !is_cut_off,
+            "the {name} data ends inside its header, before any audio: send all that the recorder gives, and then `end`"
+        );
+        Ok(())
+    }
+
     /// Bare packets need no head: any of them decodes to one channel, or to two.
     fn opus(&mut self) -> Result<&mut Opus> {
         let opus =

@@ -38,6 +38,11 @@ impl Ogg {
         Ok(self.items.pop_front())
     }
 
+    /// Whether it has had some of the head and the tags, but not all.
+    pub fn is_in_header(&self, unread: &[u8]) -> bool {
+        self.packets < 2 && (self.expected.is_some() || !unread.is_empty())
+    }
+
     /// Of the page that `bytes` begin with, once all of it has come.
     fn page_length(&self, bytes: &[u8]) -> Result<Option<usize>> {
         if bytes.get(..CONTAINER_BYTES).is_some_and(|first| !first.starts_with(b"OggS\0")) {

@@ -48,7 +48,7 @@ fn decoded<'a>(
         }
         assert!(decoder.unread.len() < 66_000);
     }
-    Ok(out)
+    decoder.end().map(|()| out)
 }
 
 /// When the beep begins, in whole milliseconds.
@@ -145,6 +145,25 @@ fn what_cannot_be_decoded_is_refused_with_the_cause() {
             .expect_err(expected)
             .to_string();
         assert!(cause.contains(expected), "{cause}");
+    }
+}
+
+#[test]
+fn an_end_inside_the_header_is_refused_and_one_before_or_after_it_is_not() {
+    for encoding in CONTAINERS {
+        let bytes = opus(encoding, "-t 0.3");
+        let until = |end: usize| decoded(encoding, None, [&bytes[..end]]);
+        let find = |text: &[u8]| {
+            (0..bytes.len()).filter(|&at| bytes[at..].starts_with(text)).collect::<Vec<_>>()
+        };
+        for end in 1..find(b"OpusHead")[0] + 19 {
+            let cause = until(end).expect_err("it is cut off").to_string();
+            assert!(cause.contains("ends inside its header"), "{encoding}, {end}: {cause}");
+        }
+        let audio =
+            if encoding == Encoding::Ogg { find(b"OggS")[2] } else { find(b"\x1f\x43\xb6\x75")[0] };
+        assert!(until(audio - 1).is_err(), "{encoding}");
+        assert!([0, audio, audio + 100].iter().all(|&end| until(end).is_ok()), "{encoding}");
     }
 }
 

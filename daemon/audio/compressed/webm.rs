@@ -118,6 +118,14 @@ impl WebM {
         }
     }
 
+    /// Whether it has had some of what precedes the clusters, but not all. A recording of no length
+    /// has no cluster, and stops between two elements once its codec is described.
+    pub fn is_in_header(&self, unread: &[u8]) -> bool {
+        let is_in_element = self.unwanted > 0 || !unread.is_empty();
+        let lacks_codec = self.tracks.iter().all(|track| track.private.is_empty());
+        self.sound.is_none() && (is_in_element || self.has_begun && lacks_codec)
+    }
+
     /// Steps into a parent. At the first cluster all tracks are known, and that gives the head.
     fn enter(&mut self, id: u64) -> Result<Option<Item>> {
         if id == TRACK_ENTRY {
