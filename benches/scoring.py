@@ -1,4 +1,9 @@
-"""A quick diarization error, on a grid of 10 ms: with overlap, and without a collar."""
+"""Scores against reference labels.
+
+The quick diarization error is on a grid of 10 ms: with overlap, and without a collar.
+"""
+
+from collections import Counter
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,3 +28,11 @@ def errors(truth: Turns, turns: Turns, seconds: float) -> float:
     together = real @ found.T
     right = together[linear_sum_assignment(together, maximize=True)].sum()
     return float(np.maximum(real.sum(0), found.sum(0)).sum() - right) / STEPS_A_SECOND
+
+
+def people_of(words: Counter[tuple[str, str]]) -> dict[str, str]:
+    """Matches ids to people one to one, so that most words, counted by id and person, are right."""
+    ids, people = (sorted({pair[side] for pair in words if pair[0]}) for side in (0, 1))
+    counts = [[words[speaker, person] for person in people] for speaker in ids] or [[]]
+    rows, columns = linear_sum_assignment(counts, maximize=True)
+    return {ids[row]: people[column] for row, column in zip(rows, columns, strict=True)}

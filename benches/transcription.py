@@ -2,11 +2,10 @@
 
 Each recording has its RTTM file beside it, and is mixed to one channel. With --transcriber, it is
 uploaded and its words are scored. Without, it is played in real time to a daemon whose transcriber
-answers at once, and the delays are measured. Needs websockets and ffmpeg.
+answers at once, and the delays are measured. Needs scipy, websockets and ffmpeg.
 """
 
 import argparse
-import itertools
 import json
 import statistics
 import subprocess
@@ -19,6 +18,7 @@ from pathlib import Path
 from typing import Any
 
 from common import DIRECT, read_rttm, serving
+from scoring import people_of
 from websockets.sync.client import connect
 
 FRAME_SECONDS = 0.02
@@ -57,10 +57,8 @@ def score(address: str, path: Path) -> Counter[str]:
         }
         counts[["in no turn", "in one", "in several"][min(len(speaking), 2)]] += 1
         if len(speaking) == 1:
-            pairs[speaking.pop(), word["speaker"]] += 1
-    people, ids = sorted({who for who, _ in pairs}), list({given for _, given in pairs})
-    mappings = itertools.permutations(ids + [""] * (len(people) - len(ids)), len(people))
-    counts["right"] = max(sum(pairs[it] for it in zip(people, m, strict=True)) for m in mappings)
+            pairs[word["speaker"], speaking.pop()] += 1
+    counts["right"] = sum(pairs[match] for match in people_of(pairs).items())
     return counts
 
 

@@ -19,7 +19,7 @@ from typing import Any
 
 import replaying
 from common import read_rttm
-from scipy.optimize import linear_sum_assignment
+from scoring import people_of
 
 WORD_SECONDS = 1 / 3
 SURE = 0.9
@@ -45,11 +45,7 @@ def made_up_words(recording: Path, error: float) -> list[Word]:
 
 
 def verdicts(words: list[Word]) -> list[Verdict]:
-    pairs = Counter((word["speaker"], word["person"]) for word in words if word["speaker"])
-    ids, people = (sorted({pair[side] for pair in pairs}) for side in (0, 1))
-    counts = [[pairs[speaker, person] for person in people] for speaker in ids] or [[]]
-    rows, columns = linear_sum_assignment(counts, maximize=True)
-    matched = {ids[row]: people[column] for row, column in zip(rows, columns, strict=True)}
+    matched = people_of(Counter((word["speaker"], word["person"]) for word in words))
     return [(w["speaker_confidence"], matched.get(w["speaker"]) == w["person"]) for w in words]
 
 

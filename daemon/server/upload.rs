@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use axum::{
     body::{BodyDataStream, Bytes},
     extract::{FromRequest, Request},
-    http::header,
+    http::{header, request::Parts},
 };
 use futures_util::StreamExt;
 use serde::de::DeserializeOwned;
@@ -121,37 +121,51 @@ impl FromRequest<Arc<App>> for Upload {
     type Rejection = Problem;
 
     async fn from_request(request: Request, app: &Arc<App>) -> Result<Self, Problem> {
-        let (limit, headers) = (app.config.limits.body_bytes.get(), request.headers());
-        let declared = headers.get(header::CONTENT_LENGTH);
+        let (head, mut body) = Incoming::of(request);
+        let limit = app.config.limits.body_bytes.get();
+        let declared = head.headers.get(header::CONTENT_LENGTH);
         let too_long = declared.and_then(|length| length.to_str().ok()?.parse().ok()) > Some(limit);
-        if too_long && headers.contains_key(header::EXPECT) {
-            return Err(too_large(limit));
-        }
-        let boundary = form::boundary(headers);
-        let mut chunks = request.into_body().into_data_stream();
         let upload = match too_long {
             true => Err(too_large(limit)),
-            false => Self::read(&mut chunks, limit, &app.uploads).await,
+            false => Self::read(&mut body, limit, &app.uploads).await,
         };
-        if upload.is_err() {
-            discard(&mut chunks).await;
-        }
-        let Some(boundary) = boundary else { return upload };
+        let upload = body.answer(upload).await;
+        let Some(boundary) = form::boundary(&head.headers) else { return upload };
         let Self { bytes, share } = upload?;
         let lane = app.uploads.lane(bytes.len());
         lane.run(|| Ok(Self { bytes: form::file(bytes, boundary)?, share })).await
     }
 }
 
-pub(super) async fn next_chunk(body: &mut BodyDataStream) -> Result<Option<Bytes>, Problem> {
-    let stalled = || Problem::bad_request("the rest of the body did not come");
-    let chunk = within(STALL, body.next()).await.ok_or_else(stalled)?;
-    chunk.transpose().map_err(|error| Problem::bad_request(format!("body: {error}")))
+/// A request's body as it comes.
+pub(super) struct Incoming {
+    chunks: BodyDataStream,
+    /// A client that has sent `Expect` waits until its body is asked for.
+    is_sending: bool,
 }
 
-/// Reads and drops the rest of a refused body, for a while.
-pub(super) async fn discard(body: &mut BodyDataStream) {
-    let _ = timeout(DISCARD, async { while let Some(Ok(_)) = body.next().await {} }).await;
+impl Incoming {
+    pub fn of(request: Request) -> (Parts, Self) {
+        let (head, body) = request.into_parts();
+        let is_sending = !head.headers.contains_key(header::EXPECT);
+        (head, Self { chunks: body.into_data_stream(), is_sending })
+    }
+
+    pub async fn next_chunk(&mut self) -> Result<Option<Bytes>, Problem> {
+        self.is_sending = true;
+        let stalled = || Problem::bad_request("the rest of the body did not come");
+        let chunk = within(STALL, self.chunks.next()).await.ok_or_else(stalled)?;
+        chunk.transpose().map_err(|error| Problem::bad_request(format!("body: {error}")))
+    }
+
+    /// Passes an outcome on. Before a refusal it reads and drops the rest of the body, for a while.
+    pub async fn answer<T>(mut self, outcome: Result<T, Problem>) -> Result<T, Problem> {
+        if outcome.is_err() && self.is_sending {
+            let rest = async { while let Some(Ok(_)) = self.chunks.next().await {} };
+            let _ = timeout(DISCARD, rest).await;
+        }
+        outcome
+    }
 }
 
 fn too_large(limit: usize) -> Problem {
@@ -159,13 +173,9 @@ fn too_large(limit: usize) -> Problem {
 }
 
 impl Upload {
-    async fn read(
-        chunks: &mut BodyDataStream,
-        limit: usize,
-        memory: &Uploads,
-    ) -> Result<Self, Problem> {
+    async fn read(body: &mut Incoming, limit: usize, memory: &Uploads) -> Result<Self, Problem> {
         let mut upload = Self { bytes: Vec::new(), share: memory.take(0)? };
-        while let Some(chunk) = next_chunk(chunks).await? {
+        while let Some(chunk) = body.next_chunk().await? {
             if upload.bytes.len() + chunk.len() > limit {
                 return Err(too_large(limit));
             }

@@ -26,7 +26,7 @@ use utoipa::ToSchema;
 pub use self::{
     kept::{Excerpt, Kept, Labelled, PAGE, Page, Passage, Told, Transcribed, Untold},
     reply::Attributed,
-    word::{Kind, Word},
+    word::{Kind, Word, ends_sentence},
 };
 use self::{lines::Said, read::Token, wholes::Wholes};
 use crate::{

@@ -32,9 +32,14 @@ impl Word {
     }
 
     pub(super) fn ends_sentence(&self) -> bool {
-        let bare = self.text.trim_end_matches(['"', '\'', '”', '’', '»', ')', '」']);
-        bare.ends_with(['.', '?', '!', '…', '。', '？', '！', '؟', '।'])
+        ends_sentence(&self.text)
     }
+}
+
+/// Whether a sentence ends with this text, perhaps within quotation marks or brackets.
+pub fn ends_sentence(text: &str) -> bool {
+    let bare = text.trim_end_matches(['"', '\'', '”', '’', '»', ')', '」']);
+    bare.ends_with(['.', '?', '!', '…', '。', '？', '！', '؟', '।'])
 }
 
 /// Without line breaks, control characters or runs of spaces.

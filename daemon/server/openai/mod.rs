@@ -29,7 +29,7 @@ use self::{
 use super::{
     App,
     recording::{self, Beside, Held},
-    upload::discard,
+    upload::Incoming,
 };
 use crate::{
     diarize::Millis,
@@ -120,9 +120,7 @@ struct Job {
 impl Job {
     /// Takes the whole form first, as its file may come before the other fields.
     async fn begin(app: &App, request: Request) -> Result<(Self, Form), Refusal> {
-        let (head, body) = request.into_parts();
-        let (mut body, mut is_sending) =
-            (body.into_data_stream(), !head.headers.contains_key(header::EXPECT));
+        let (head, mut body) = Incoming::of(request);
         let mut fields = Vec::new();
         let received = async {
             let agent = head.headers.get(header::USER_AGENT);
@@ -137,16 +135,12 @@ impl Job {
                 Problem::bad_request("the body must be a form, as with `curl -F file=@FILE`")
             })?;
             let (place, writer, reader) = app.recordings.admit(&head.headers)?;
-            is_sending = true;
             let beside = Beside { most_bytes: BESIDE_THE_FILE, fields: Some(&mut fields) };
             let room = app.recordings.receive(&mut body, Some(boundary), writer, beside).await?;
             Ok((streams, reader, [place, room]))
         };
         let received = received.await;
-        if received.is_err() && is_sending {
-            discard(&mut body).await;
-        }
-        let (streams, file, _room) = received?;
+        let (streams, file, _room) = body.answer(received).await?;
 
         let mut form = Form::of(fields)?;
         let request = streams::Request {

@@ -6,7 +6,7 @@ use super::form::Reference;
 use crate::{
     diarize::{Millis, SpeakerId},
     protocol::Name,
-    words::{Kind, Labelled},
+    words::{Kind, Labelled, ends_sentence},
 };
 
 /// A segment ends at a change of speaker, at a pause this long,
@@ -54,7 +54,7 @@ impl Segments {
                 let length = open.end - open.start;
                 open.speaker != speaker
                     || word.start - open.end >= PAUSE
-                    || length >= LONG && open.delta.ends_with(['.', '?', '!', '。', '？', '！'])
+                    || length >= LONG && ends_sentence(&open.delta)
                     || word.end - open.start > LONGEST
             }));
             let open = self.open.get_or_insert_with(|| {

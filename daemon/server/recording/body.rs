@@ -8,7 +8,7 @@ use std::{
     },
 };
 
-use axum::body::{BodyDataStream, Bytes};
+use axum::body::Bytes;
 use futures_util::{Stream, StreamExt, stream};
 use multer::Multipart;
 use tokio::{
@@ -19,7 +19,7 @@ use tokio::{
 use super::{Recordings, spool::Writer};
 use crate::{
     protocol::{Code, Problem},
-    server::{form, upload::next_chunk},
+    server::{form, upload::Incoming},
 };
 
 /// What a form may have other than its file.
@@ -52,13 +52,13 @@ impl Recordings {
     /// Returns the room that the recording takes, to be kept for as long as its spool.
     pub async fn receive(
         &self,
-        body: &mut BodyDataStream,
+        body: &mut Incoming,
         boundary: Option<String>,
         spool: Writer,
         Beside { most_bytes, mut fields }: Beside<'_>,
     ) -> Result<OwnedSemaphorePermit, Problem> {
         let chunks =
-            stream::unfold(body, async |body| Some((next_chunk(body).await.transpose()?, body)));
+            stream::unfold(body, async |body| Some((body.next_chunk().await.transpose()?, body)));
         let Some(boundary) = boundary else {
             let (spool, room) = store(chunks, spool, self).await?;
             spool.finish();

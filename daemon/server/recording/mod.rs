@@ -23,7 +23,7 @@ use super::{
     extract::{Id, Query},
     form::{self, FileForm},
     streams::{TurnsFormat, show_turns},
-    upload::discard,
+    upload::Incoming,
 };
 use crate::{
     audio::{Encoding, Recording, Resampler, SAMPLE_RATE},
@@ -135,16 +135,13 @@ pub(super) async fn upload(
     query: Result<Query<RecordingQuery>, Problem>,
     request: Request,
 ) -> Result<Response, Problem> {
-    let (head, body) = request.into_parts();
-    let (mut body, mut is_sending) =
-        (body.into_data_stream(), !head.headers.contains_key(header::EXPECT));
+    let (head, mut body) = Incoming::of(request);
     let outcome = async {
         let (Query(query), recordings) = (query?, &app.recordings);
         let options = query.requested()?;
         let streams = app.streams_when_ready().await?;
         streams.check_free(&id)?;
         let (_place, writer, reader) = recordings.admit(&head.headers)?;
-        is_sending = true;
         let request =
             stream::Request { source: Source::Upload, ..stream::Request::new(id.clone(), options) };
         let (_room, uploaded) = tokio::try_join!(
@@ -158,10 +155,7 @@ pub(super) async fn upload(
         })
     };
     let outcome = outcome.await;
-    if outcome.is_err() && is_sending {
-        discard(&mut body).await;
-    }
-    outcome
+    body.answer(outcome).await
 }
 
 /// The same, for clients that post forms.
