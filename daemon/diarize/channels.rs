@@ -139,15 +139,6 @@ impl Channels {
         segments.filter_map(|it| Some((self.census.corrected.public(it.speaker()?), it)))
     }
 
-    /// The probability that a speaker's speech within these ticks is theirs, if they have any.
-    pub fn confidence(&self, speaker: SpeakerId, ticks: Range<Tick>) -> Option<f32> {
-        let is_theirs = |id| self.census.corrected.public(id) == speaker;
-        let all = self.models.iter().flat_map(|it| it.confidences(ticks.clone(), &is_theirs));
-        let (sum, seconds) = all
-            .fold((0.0, 0.0), |sums, (sure, seconds)| (sums.0 + sure * seconds, sums.1 + seconds));
-        (seconds > 0.0).then(|| sum / seconds)
-    }
-
     /// Where the newest block with any speech begins.
     pub fn newest_block(&self) -> Option<Tick> {
         self.models.iter().filter_map(SpeakerModel::newest_block).max()

@@ -1,11 +1,11 @@
 //! Turns one stream's observations into changes: decides when a label is due, and says how the
 //! speaker model's labels differ from those that clients hold.
 
-use std::{collections::BTreeMap, mem, ops::Range};
+use std::{collections::BTreeMap, mem};
 
 use super::{
-    Change, Checkpoint, Constraint, Learnt, Millis, Observation, Samples, Settings, SpeakerId,
-    Timeline, Turn,
+    Change, Checkpoint, Constraint, Learnt, Millis, Observation, Samples, Segment, Settings,
+    SpeakerId, Timeline, Turn,
     channels::Channels,
     model::MARGIN,
     segment::BLOCK,
@@ -162,9 +162,10 @@ impl Tracker {
         self.time(self.labelled)
     }
 
-    /// The probability that a speaker's speech in a stretch is theirs, if hindsight reaches any.
-    pub fn confidence(&self, speaker: SpeakerId, during: Range<Millis>) -> Option<f32> {
-        self.channels.confidence(speaker, during.start.tick()..during.end.tick())
+    /// Who has spoken on one channel, from a time up to the labels' end. Clients may not have been
+    /// told of the newest hindsight in it.
+    pub fn turns_on(&self, channel: u8, from: Millis) -> Vec<Turn> {
+        self.turns_of(from, self.labelled(), |segment| segment.channel() == channel)
     }
 
     /// How its checkpoint has changed since the last call. With `afresh`, it has all the history.
@@ -261,8 +262,13 @@ impl Tracker {
 
     /// The model's turns, cut to fit.
     fn turns(&self, start: Millis, end: Millis) -> Vec<Turn> {
+        self.turns_of(start, end, |_| true)
+    }
+
+    fn turns_of(&self, start: Millis, end: Millis, counts: impl Fn(&Segment) -> bool) -> Vec<Turn> {
         let mut speech = BTreeMap::<_, Spans>::new();
-        for (speaker, segment) in self.channels.labels(start.tick() - BLOCK..end.tick()) {
+        let labels = self.channels.labels(start.tick() - BLOCK..end.tick());
+        for (speaker, segment) in labels.filter(|(_, segment)| counts(segment)) {
             let spans = speech.entry(speaker).or_default();
             for stretch in segment.stretches() {
                 spans.insert(self.time(stretch.start), self.time(stretch.end));

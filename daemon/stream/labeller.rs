@@ -258,6 +258,7 @@ impl Labeller {
         let has_newcomer = learnt.ids_given > ledger.roster.ids_given;
         ledger.learn(learnt);
         ledger.advance(changes, self.tracker.labelled());
+        self.transcription.iter().for_each(|it| it.follow(&self.tracker, &mut ledger.owed));
         if let Some((recogniser, voices)) = recogniser.zip(voices) {
             voices.into_iter().for_each(|(id, name)| ledger.take_voice(recogniser, id, name));
         }

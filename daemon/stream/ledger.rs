@@ -15,6 +15,7 @@ use super::{
     meetings::Meetings,
     saved::Unsaved,
     subscription::{Outbox, Signals},
+    transcription::Owed,
 };
 use crate::{
     config::Limits,
@@ -47,6 +48,8 @@ pub(super) struct Ledger {
     pub words: Kept,
     /// How often words have been kept.
     pub keeps: u64,
+    /// By channel, while the stream is being transcribed.
+    pub owed: Vec<Owed>,
     pub meetings: Meetings,
     pub input: Reading,
     /// When `input.frames` last grew.
@@ -92,6 +95,7 @@ impl Ledger {
             corrections: Corrections::default(),
             words: Kept::new(limits.words.get()),
             keeps: 0,
+            owed: Vec::new(),
             meetings: Meetings::default(),
             input: Reading::default(),
             received_at: None,
@@ -212,6 +216,7 @@ impl Ledger {
             .map(|(speaker, _)| Change::SpeakerEnd { speaker, time })
             .collect();
         self.advance(open, time);
+        self.write_off();
         (self.history, self.rewinds) = (Vec::new(), false);
         // It may end in the middle of a lead-in.
         self.input.frames = self.furthest_frame();

@@ -5,6 +5,8 @@
 
 use std::ops::Range;
 
+use serde::{Deserialize, Serialize};
+
 use super::Tape;
 use crate::diarize::{Millis, Turn};
 
@@ -33,7 +35,7 @@ const SLIVER: Millis = Millis(150);
 const HINDSIGHT: Millis = Millis(10_000);
 
 /// Speech to transcribe. Those of one channel never overlap.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Stretch {
     pub speech: Range<Millis>,
     /// The same with its margins.

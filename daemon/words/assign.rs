@@ -6,6 +6,8 @@
 //! sentence than after one. Costs are in seconds of speech.
 //!
 //! Each channel's words are a conversation of their own, and go only to the speakers who belong there.
+//! A correction can put a speaker on several channels. Any of their turns may then be another channel's,
+//! so it counts for less, and somebody who is only here keeps their words in double talk.
 
 use std::collections::BTreeMap;
 
@@ -68,8 +70,10 @@ pub(super) fn labels(words: &[&Word], turns: &[Turn], stream: &Turns) -> Vec<Opt
         false => Vec::from_iter(sides.keys().map(|&side| heard_on(side, &everybody, stream))),
     };
     let mut labels = vec![None; words.len()];
-    for (side, talks) in sides.values().zip(by_side).filter(|(_, talks)| !talks.is_empty()) {
-        let speakers = cheapest_path(side.iter().map(|&index| words[index]), &talks);
+    for ((channel, side), talks) in sides.iter().zip(by_side).filter(|(_, talks)| !talks.is_empty())
+    {
+        let share = |speaker| channel.map_or(1.0, |_| 1.0 / channels_of(speaker, stream) as f64);
+        let speakers = cheapest_path(side.iter().map(|&index| words[index]), &talks, share);
         for (&index, speaker) in side.iter().zip(speakers) {
             let confidence = confidence::of(words[index], speaker, &talks);
             labels[index] = Some(Label { speaker, confidence });
@@ -92,6 +96,10 @@ fn heard_on<'a>(side: Option<u8>, everybody: &Talks<'a>, stream: &Turns) -> Talk
     everybody.iter().copied().filter(|&(speaker, _)| is_there(speaker)).collect()
 }
 
+fn channels_of(speaker: SpeakerId, stream: &Turns) -> usize {
+    stream.heard_on.range((speaker, 0)..=(speaker, u8::MAX)).count().max(1)
+}
+
 /// Who may have spoken on each side of a stream that was mixed: everybody, if the labels put nobody there.
 fn guess_sides<'a>(words: &[&Word], sides: &Sides, everybody: &Talks<'a>) -> Vec<Talks<'a>> {
     let mut by_side = vec![Vec::new(); sides.len()];
@@ -110,12 +118,16 @@ fn guess_sides<'a>(words: &[&Word], sides: &Sides, everybody: &Talks<'a>) -> Vec
     by_side
 }
 
-/// The speaker of each of one side's words.
-fn cheapest_path<'a>(words: impl Iterator<Item = &'a Word>, talks: &Talks) -> Vec<SpeakerId> {
+/// The speaker of each of one side's words. `share` says for how much a speaker's speech counts there.
+fn cheapest_path<'a>(
+    words: impl Iterator<Item = &'a Word>,
+    talks: &Talks,
+    share: impl Fn(SpeakerId) -> f64,
+) -> Vec<SpeakerId> {
     let mut steps: Vec<(&Word, Vec<Candidate>)> = Vec::new();
     let mut scratch = Vec::new();
     for word in words {
-        let mut candidates = candidates(word, talks, &mut scratch);
+        let mut candidates = candidates(word, talks, &share, &mut scratch);
         if let Some((before, earlier)) = steps.last() {
             let change = cost_of_change(before, word);
             let floor = earlier[cheapest(earlier, |from| from.cost)].cost;
@@ -142,14 +154,21 @@ fn cheapest_path<'a>(words: impl Iterator<Item = &'a Word>, talks: &Talks) -> Ve
 }
 
 /// Those who speak during the word or, if nobody does, nearest to it. Not empty.
-fn candidates(word: &Word, talks: &Talks, all: &mut Vec<Candidate>) -> Vec<Candidate> {
+fn candidates(
+    word: &Word,
+    talks: &Talks,
+    share: impl Fn(SpeakerId) -> f64,
+    all: &mut Vec<Candidate>,
+) -> Vec<Candidate> {
     // An instant is given the shortest length, so that it can lie inside a turn.
     let end = word.end.max(word.start + Millis(1));
     all.clear();
     all.extend(talks.iter().map(|&(speaker, talk)| {
         let fit = talk.fit(word.start, end);
-        let cost = -fit.seconds - PER_SECOND_OF_TURN * fit.turn.seconds();
-        Candidate { speaker, speaks: fit.seconds > 0.0, cost, previous: 0 }
+        let speaks = fit.seconds > 0.0;
+        let seconds = if speaks { fit.seconds * share(speaker) } else { fit.seconds };
+        let cost = -seconds - PER_SECOND_OF_TURN * fit.turn.seconds();
+        Candidate { speaker, speaks, cost, previous: 0 }
     }));
     if all.len() > CANDIDATES {
         all.select_nth_unstable_by(CANDIDATES, |a, b| a.cost.total_cmp(&b.cost));

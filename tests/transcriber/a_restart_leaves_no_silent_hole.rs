@@ -4,22 +4,24 @@ use super::*;
 fn speech_without_words_is_sent_again_from_a_lead_in_or_else_marked() {
     let transcriber = StandIn::start(Answer::Words);
     let mut daemon = daemon_with(&transcriber.url, "");
-    let audio = s16le(&call(21.8..26.8));
+    let audio = s16le(&call(SHEILA));
     let open = |daemon: &Daemon, id: &str, resume: bool| {
         let query = format!("transcribe=true&transcript=true&rewind={}", id == "rewinds");
         daemon.socket(&format!("{id}/audio?{query}&resume={resume}"))
     };
-    // Each has words for its first second and a half, and then speech that is not cut yet.
+    // In each, the first second waits for its words, the next has them, and the rest is not cut yet.
     let _senders = ["rewinds", "forgets"].map(|id| {
-        let mut socket = open(&daemon, id, false);
-        socket.send(&audio[..48_000]);
-        flush(&mut socket);
+        let (mut socket, asked) = (open(&daemon, id, false), transcriber.asked().len());
+        for (index, answer) in [Answer::Never, Answer::Words].into_iter().enumerate() {
+            transcriber.answer(answer);
+            socket.send(&audio[index * 32_000..][..32_000]);
+            flush(&mut socket);
+            transcriber.until_asked(asked + index + 1);
+        }
         line_with(&mut socket, "Clip");
-        socket.send(&audio[48_000..128_000]);
+        socket.send(&audio[64_000..128_000]);
         socket.until_labelled(3.5);
-        // The reply to a name waits for a save.
-        let path = format!("/v1/streams/{id}/speakers/S1");
-        assert_eq!(daemon.request("PATCH", &path, &[], br#"{"name":"Sheila"}"#).status, 200);
+        save_as(&daemon, id, "Sheila");
         socket
     });
     daemon.signal("KILL");
@@ -28,14 +30,16 @@ fn speech_without_words_is_sent_again_from_a_lead_in_or_else_marked() {
     for id in ["rewinds", "forgets"] {
         let mut socket = open(&daemon, id, true);
         let received = socket.until("snapshot")["received"].as_f64().unwrap();
-        socket.send(&audio[2 * (received * 16e3).round() as usize..]);
+        socket.send(&audio[2 * (received * 16e3).round() as usize..160_000]);
+        if id == "rewinds" {
+            line_with(&mut socket, "Clip 3.");
+        }
         socket.end();
     }
-    assert_eq!(lines(&daemon, "rewinds"), ["Sheila: Clip 1. Clip 3."]);
-    assert_eq!(
-        lines(&daemon, "forgets"),
-        ["Clip 2.", "[not transcribed]", "Clip 4."].map(|it| format!("Sheila: {it}"))
-    );
-    let again = transcriber.asked()[2].seconds;
-    assert!((3.4..3.7).contains(&again), "{again} s were sent after the lead-in");
+    assert_eq!(lines(&daemon, "rewinds"), ["Sheila: Clip 3. Clip 1. Clip 4."]);
+    let gap = "[not transcribed]";
+    let marked = [gap, "Clip 2.", gap, "Clip 5."].map(|it| format!("Sheila: {it}"));
+    assert_eq!(lines(&daemon, "forgets"), marked);
+    let seconds = Vec::from_iter(transcriber.asked().iter().map(|asked| asked.seconds));
+    assert!(seconds[4] == seconds[0] && (2.9..3.1).contains(&seconds[5]), "{seconds:?}");
 }

@@ -2,6 +2,7 @@
 
 mod a_failing_one_costs_only_words;
 mod a_restart_leaves_no_silent_hole;
+mod corrections_across_channels;
 mod openais_own_client_gets_speakers;
 mod run_and_check;
 mod speech_becomes_lines;
@@ -42,6 +43,12 @@ fn file_of(seconds: Range<f64>) -> NamedTempFile {
 
 fn flush(socket: &mut Socket) {
     socket.send_text(json!({"type": "flush"}));
+}
+
+/// The reply to a name waits for a save.
+fn save_as(daemon: &Daemon, id: &str, name: &str) {
+    let (path, body) = (format!("/v1/streams/{id}/speakers/S1"), json!({"name": name}).to_string());
+    assert_eq!(daemon.request("PATCH", &path, &[], body.as_bytes()).status, 200);
 }
 
 /// Reads up to the first line that has this text.

@@ -26,6 +26,8 @@ pub enum Answer {
     TextAlone,
     /// Nothing, until it is told another answer.
     Hang,
+    /// Nothing, whatever it is told later.
+    Never,
     /// A status, a header and a body.
     Fixed(u16, (&'static str, String), String),
 }
@@ -94,6 +96,7 @@ async fn transcribe(
     };
     let answer = match first {
         Answer::Hang => answer.wait_for(|it| *it != Answer::Hang).await.map(|it| it.clone()),
+        Answer::Never => std::future::pending().await,
         first => Ok(first),
     };
     match answer {

@@ -96,7 +96,7 @@ impl Cluster {
 }
 
 /// The expected cosine between a voice and the centroid of that much of its speech.
-pub fn reliability(weight: f32, parameters: &Parameters) -> f32 {
+fn reliability(weight: f32, parameters: &Parameters) -> f32 {
     // The least speech is still embedded with what surrounds it.
     let seconds = weight.max(0.0) + 0.05;
     (seconds / (seconds + parameters.noise_seconds)).sqrt()

@@ -4,12 +4,10 @@ use std::ops::Range;
 
 use super::{
     SpeakerModel,
-    cluster::{reliability, slope},
     proposal::{ROUNDS, SEARCHED},
 };
 use crate::diarize::{
-    SpeakerId,
-    segment::{BLOCK, Tie, from_byte},
+    segment::{BLOCK, from_byte},
     time::Tick,
     vector::dot,
 };
@@ -57,27 +55,6 @@ impl SpeakerModel {
             }
         }
         self.refresh();
-    }
-
-    /// For each of a speaker's segments within some ticks: the probability that it is theirs, and
-    /// its seconds.
-    pub fn confidences(
-        &self,
-        ticks: Range<Tick>,
-        is_theirs: &impl Fn(SpeakerId) -> bool,
-    ) -> impl Iterator<Item = (f32, f32)> {
-        self.indices(ticks.start - BLOCK + 1..ticks.end).filter_map(move |index| {
-            let (segment, parameters) = (&self.segments[index], &self.settings.parameters);
-            segment.speaker().filter(|&id| is_theirs(id))?;
-            if segment.tie == Tie::Pinned {
-                return Some((1.0, segment.seconds()));
-            }
-            let (fits, own) = (self.fits(index), reliability(segment.seconds(), parameters));
-            let theirs = fits[self.place_of(segment)?];
-            let others = fits.iter().zip(self.ids()).filter(|&(_, id)| !is_theirs(id));
-            let odds = others.map(|(fit, _)| ((fit - theirs) / own * slope(own, parameters)).exp());
-            Some(((1.0 + odds.sum::<f32>()).recip(), segment.seconds()))
-        })
     }
 
     /// How well a segment fits each speaker, given the labels around it.

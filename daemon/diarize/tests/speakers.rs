@@ -187,17 +187,3 @@ fn hindsight_reaches_back_two_hours_and_the_history_stays_under_two_megabytes() 
     assert!(talk.history.keys().next().unwrap().0 > Millis(0), "it has not filled up");
     assert!(talk.history.len() * size_of::<Segment>() < 1_900_000);
 }
-
-#[test]
-fn a_label_between_two_voices_is_less_sure() {
-    let mut talk = Talk::new(Settings::default());
-    talk.say(&voice(1), 20.0);
-    talk.say(&voice(2), 20.0);
-    talk.say(&like_the_first(0.707), 0.5);
-    talk.pause(8.0);
-    let between = talk.speaker_at(40.25).unwrap();
-    let sure = |speaker, start, end| talk.tracker.confidence(speaker, Millis(start)..Millis(end));
-    assert!(sure(SpeakerId(1), 5_000, 6_000) > Some(0.99));
-    assert!((0.5..0.9).contains(&sure(between, 40_000, 40_500).unwrap()));
-    assert_eq!(sure(SpeakerId(2), 5_000, 6_000), None);
-}

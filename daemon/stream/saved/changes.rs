@@ -128,6 +128,7 @@ impl Stream {
             guests: ledger.guests.clone(),
             words_from: ledger.words.kept_from(),
             keeps: ledger.keeps,
+            owed: ledger.owed.clone(),
             meetings: ledger.meetings.clone(),
             fixed: ledger.corrections.fixed.within(Millis(0), Millis::MAX).collect(),
             unlearnt: ledger.corrections.unlearnt.clone(),

@@ -28,7 +28,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::changes::seconds_since_1970;
 pub(super) use self::{changes::Unsaved, saver::Saver};
-use super::{Source, corrections::Correction, meetings::Meetings};
+use super::{Source, corrections::Correction, meetings::Meetings, transcription::Owed};
 use crate::{
     diarize::{Corrected, Millis, Segment, Speaker, SpeakerId, Turn},
     protocol::{EndReason, Name, Options, StreamId},
@@ -67,6 +67,9 @@ struct Head {
     /// How often words have been kept.
     #[serde(default)]
     keeps: u64,
+    /// The speech that has neither words nor a gap.
+    #[serde(default)]
+    owed: Vec<Owed>,
     #[serde(default)]
     meetings: Meetings,
     #[serde(default)]

@@ -123,7 +123,7 @@ fn ledger(Record { head, speakers, turns, history, words, .. }: Record, limits: 
     let words_from = head.words_from.max(ledger.timeline.kept_from());
     let (words, dropped) = Kept::restore(words, words_from, limits.words.get());
     (ledger.words, ledger.keeps, ledger.guests) = (words, head.keeps, head.guests);
-    ledger.meetings = head.meetings;
+    (ledger.meetings, ledger.owed) = (head.meetings, head.owed);
     if !dropped.is_empty() {
         ledger.meetings.drop_before(ledger.words.kept_from());
     }

@@ -13,13 +13,13 @@ impl Task {
     /// Of a new stream, with what its request adds to the options.
     pub fn begin(&mut self, hints: Fields, recogniser: Option<Arc<dyn Recogniser>>) {
         self.labeller.recogniser = recogniser.or(self.labeller.recogniser.take());
-        self.start_transcription(hints, false);
+        self.start_transcription(hints);
     }
 
     /// Of a stream that began before the daemon did.
     pub fn restore(&mut self) {
         self.restored = true;
-        self.start_transcription(Fields::new(), true);
+        self.start_transcription(Fields::new());
     }
 
     /// A capture keeps its stream when the operator gives the daemon a transcriber, or takes it away.
@@ -30,20 +30,23 @@ impl Task {
             return;
         }
         self.stream.withdraw(WarningCode::NotTranscribed);
-        self.start_transcription(Fields::new(), false);
+        self.start_transcription(Fields::new());
     }
 
-    fn start_transcription(&mut self, hints: Fields, goes_on: bool) {
+    fn start_transcription(&mut self, hints: Fields) {
         if !self.stream.ledger.lock().options.transcribe {
             return;
         }
         match self.streams.transcriber() {
             Ok(transcriber) => {
                 let (stream, start) = (self.stream.clone(), self.intake.windower.position());
-                let transcription = Transcription::new(transcriber, stream, hints, start, goes_on);
+                let transcription = Transcription::new(transcriber, stream, hints, start);
                 self.labeller.transcription = Some(transcription);
             }
-            Err(problem) => self.stream.warn(WarningCode::NotTranscribed, problem.message),
+            Err(problem) => {
+                self.stream.ledger.lock().write_off();
+                self.stream.warn(WarningCode::NotTranscribed, problem.message);
+            }
         }
     }
 

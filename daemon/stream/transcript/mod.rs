@@ -10,12 +10,14 @@ use crate::{
 };
 
 impl Stream {
-    /// Keeps what was said in a stretch, in the place of what was kept for it.
+    /// Keeps a stretch's words or gap. No save has the stretch both kept and owed.
     pub fn keep(&self, passage: Passage) {
-        self.ledger.lock().keep(vec![passage]);
+        let mut ledger = self.ledger.lock();
+        ledger.strike(&passage.during, passage.channel);
+        ledger.keep(vec![passage]);
     }
 
-    /// The same for a client's words, which no audio bounds: all of them, or none.
+    /// Keeps a client's words, which no audio bounds: all of them, or none.
     pub fn keep_posted(&self, passages: Vec<Passage>) -> Result<(), Problem> {
         let mut ledger = self.ledger.lock();
         ledger.words.check_room(&passages)?;
@@ -27,11 +29,6 @@ impl Stream {
     pub fn transcript(&self, from: Millis, to: Millis) -> Excerpt {
         self.ledger.lock().excerpt(from..to)
     }
-
-    /// Where the last kept word or gap of a channel ends.
-    pub fn words_end(&self, channel: Option<u8>) -> Millis {
-        self.ledger.lock().words.end(channel)
-    }
 }
 
 impl Ledger {
@@ -40,7 +37,8 @@ impl Ledger {
         self.seq + self.keeps
     }
 
-    fn keep(&mut self, passages: Vec<Passage>) {
+    /// Keeps what was said in some stretches, in the place of what was kept for them.
+    pub fn keep(&mut self, passages: Vec<Passage>) {
         if passages.is_empty() {
             return;
         }

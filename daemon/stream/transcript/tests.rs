@@ -8,7 +8,8 @@ use crate::{
     config::Labels,
     diarize::Turn,
     protocol::{EndReason, Event, Line, Requested},
-    stream::{Source, Subscription},
+    stream::{Source, Subscription, transcription::Owed},
+    transcriber::Stretch,
     words::Format,
 };
 
@@ -192,7 +193,9 @@ fn a_channels_words_go_to_its_own_speakers_and_follow_them_into_a_merge() {
     stream.keep(Passage::of_text("Yes.", Millis(2_000)..Millis(3_000), Some(1)));
     assert_eq!(script(&stream), "S1: Long.\nS2: Yes.\n");
     stream.merge(two, one).unwrap();
-    assert_eq!(script(&stream), "S1: Long.\nS1: Yes.\n");
+    // S1 is heard on both channels now, and talks all the while.
+    stream.keep(Passage::of_text("Not mine.", Millis(6_900)..Millis(8_100), Some(1)));
+    assert_eq!(script(&stream), "S1: Long.\nS1: Yes.\nS3: Not mine.\n");
 }
 
 #[test]
@@ -206,8 +209,16 @@ fn a_gap_is_a_line_of_its_own_until_words_take_its_place() {
     assert_eq!(stream.transcript(Millis(0), Millis::MAX).words().len(), 1);
     stream.keep(Passage::of_text("Two.", seconds(2), None));
     stream.keep(Passage::of_text("", seconds(3), None));
-    assert_eq!(
-        (script(&stream), stream.words_end(None)),
-        ("S1: One. Two.\n".into(), Millis(2_900))
-    );
+    assert_eq!(script(&stream), "S1: One. Two.\n");
+}
+
+#[test]
+fn what_is_still_owed_at_the_end_is_marked() {
+    let (stream, second) = (stream(""), |at: u64| Millis(1_000 * at)..Millis(1_000 * (at + 1)));
+    revise(&stream, 1, Millis(0)..Millis(4_000));
+    let stretches = [0, 1].map(|at| Stretch { speech: second(at), audio: second(at) }).into();
+    stream.ledger.lock().owed = vec![Owed { stretches, ..Owed::new(None, Millis(2_000)) }];
+    stream.keep(Passage::of_text("Kept.", second(1), None));
+    stream.ledger.lock().finish(EndReason::Timeout);
+    assert_eq!(script(&stream), "S1: [not transcribed]\nS1: Kept.\nS1: [not transcribed]\n");
 }

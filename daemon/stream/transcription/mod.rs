@@ -1,15 +1,18 @@
 //! Has a stream's speech transcribed. It hears the hops that the engine gets, so each channel is
-//! without the others' leakage, and cuts them as the labels come. The stretches wait in the `queue`.
+//! without the others' leakage, and cuts them as the labels come. The stretches wait in the `queue`,
+//! and the ledger knows what is `owed`.
 
+mod owed;
 mod queue;
 
 use std::{sync::Arc, time::Instant};
 
+pub(super) use self::owed::Owed;
 use self::queue::Queue;
 pub use self::queue::Transcribed;
 use super::{Stream, allowance::Allowance};
 use crate::{
-    diarize::{Millis, Samples, Turn},
+    diarize::{Millis, Samples, Tracker, Turn},
     engine::{Hop, Priority},
     transcriber::{Clip, Cutter, Fields, Stretch, Tape, Transcriber},
 };
@@ -17,16 +20,36 @@ use crate::{
 /// Seconds by which a live sender may be ahead of the clock: at its start, and at most, as after
 /// it was cut off.
 const LIVE_LEAD: (f64, f64) = (5.0, 120.0);
-/// A stretch's last word may end this long before its speech does.
-const LAST_WORD: Millis = Millis(1_000);
-/// No more speech than may wait, and this, can have been without its words at a restart.
-const UNDER_WAY: Millis = Millis(600_000);
 
 struct Channel {
     /// `None` in a stream whose channels are mixed.
     number: Option<u8>,
     tape: Tape,
     cutter: Cutter,
+    /// The stretches that were waiting at a restart, in order. A lead-in may bring their audio again.
+    unheard: Vec<Stretch>,
+}
+
+impl Channel {
+    /// No audio before this will be sent.
+    fn position(&self) -> Millis {
+        self.unheard.first().map_or(self.cutter.position(), |stretch| stretch.audio.start)
+    }
+
+    /// The stretches that `cut` makes of the uncut turns, which are owed from now on.
+    fn cut(
+        &mut self,
+        stream: &Stream,
+        cut: impl FnOnce(&mut Cutter, &[Turn], &Tape) -> Vec<Stretch>,
+    ) -> Vec<Stretch> {
+        let index = usize::from(self.number.unwrap_or(0));
+        let mut ledger = stream.ledger.lock();
+        let stretches = cut(&mut self.cutter, &ledger.uncut(&ledger.owed[index]), &self.tape);
+        let owed = &mut ledger.owed[index];
+        owed.stretches.extend_from_slice(&stretches);
+        owed.cut_to = self.cutter.position();
+        stretches
+    }
 }
 
 /// What is not transcribed when this is dropped is marked as a gap.
@@ -35,34 +58,39 @@ pub(super) struct Transcription {
     channels: Vec<Channel>,
     /// The audio before this went with an earlier run of the daemon.
     heard_from: Millis,
+    /// The turns before this are an earlier run's, whose last seconds the tracker does not know.
+    tracked_from: Millis,
     /// Used up by a sender that is ahead of real time.
     allowance: Allowance,
     queue: Arc<Queue>,
 }
 
 impl Transcription {
-    /// Will hear the audio from `start` on. With `goes_on`, it answers for all that follows the
-    /// stream's last words.
+    /// Will hear the audio from `start` on. It also answers for what an earlier run has left owed.
     pub fn new(
         transcriber: Arc<Transcriber>,
         stream: Arc<Stream>,
         hints: Fields,
         start: Samples,
-        goes_on: bool,
     ) -> Self {
-        let (options, start) = (stream.ledger.lock().options.clone(), start.millis());
-        let channel = |index| {
-            let number = options.multichannel.then_some(index as u8);
-            let last = stream.words_end(number).max(start - transcriber.most_waiting() - UNDER_WAY);
-            let turns = turns(&stream, number, last, last + LAST_WORD).into_iter();
-            let rests = turns.filter(|turn| turn.start == last && turn.end < last + LAST_WORD);
-            let from = rests.map(|turn| turn.end).max().unwrap_or(last);
-            let cutter = Cutter::new(if goes_on { from } else { start });
-            Channel { number, tape: Tape::default(), cutter }
-        };
+        let (mut ledger, start) = (stream.ledger.lock(), start.millis());
+        if ledger.owed.is_empty() {
+            let options = &ledger.options;
+            let owed = |index| Owed::new(options.multichannel.then_some(index as u8), start);
+            ledger.owed = (0..options.separate_channels()).map(owed).collect();
+        }
+        let channels = Vec::from_iter(ledger.owed.iter().map(|owed| Channel {
+            number: owed.channel,
+            tape: Tape::default(),
+            cutter: Cutter::new(owed.cut_to),
+            unheard: owed.stretches.clone(),
+        }));
+        let tracked_from = ledger.labelled;
+        drop(ledger);
         Self {
-            channels: (0..options.separate_channels()).map(channel).collect(),
+            channels,
             heard_from: start,
+            tracked_from,
             allowance: Allowance::between(LIVE_LEAD.0, LIVE_LEAD.1, Instant::now()),
             queue: Queue::new(transcriber, stream.clone(), hints),
             stream,
@@ -72,6 +100,15 @@ impl Transcription {
     /// After a restart: the audio that its sender has again begins here.
     pub fn hear_from(&mut self, time: Samples) {
         self.heard_from = time.millis();
+    }
+
+    /// Notes who has spoken on each separate channel, after a step of the tracker.
+    pub fn follow(&self, tracker: &Tracker, owed: &mut [Owed]) {
+        for Owed { channel, cut_to, turns, .. } in owed {
+            let Some(channel) = *channel else { continue };
+            turns.retain(|turn| *cut_to < turn.end && turn.end <= self.tracked_from);
+            turns.extend(tracker.turns_on(channel, self.tracked_from.max(*cut_to)));
+        }
     }
 
     /// Takes the same hops of every channel that has sound.
@@ -107,6 +144,7 @@ impl Transcription {
     /// The stream is deleted, so what waits is neither sent nor missed.
     pub fn discard(self) {
         self.queue.clear();
+        self.stream.ledger.lock().owed.clear();
     }
 
     /// Whether more input may be taken. With a full queue, a recording waits for the transcriber, and
@@ -147,29 +185,43 @@ impl Transcription {
         self.pass_over(self.heard_from);
         let priority = self.priority();
         let now = self.stream.labelled().min(heard.millis());
-        for Channel { number, tape, cutter } in &mut self.channels {
-            let turns = turns(&self.stream, *number, cutter.position(), now);
-            for Stretch { speech, audio } in cut(cutter, &turns, now, tape) {
-                let (start, samples, channel) = (audio.start, tape.read(audio), *number);
+        for channel in &mut self.channels {
+            let mut due = Vec::from_iter(channel.unheard.extract_if(.., |it| it.audio.end <= now));
+            due.extend(
+                channel.cut(&self.stream, |cutter, turns, tape| cut(cutter, turns, now, tape)),
+            );
+            for Stretch { speech, audio } in due {
+                let (start, samples) = (audio.start, channel.tape.read(audio));
                 // After a flush, a turn may run on a little into skipped time.
-                if samples.iter().any(|&sample| sample != 0) {
-                    self.queue.add(Clip { samples, start, speech, channel }, priority);
+                if samples.iter().all(|&sample| sample == 0) {
+                    self.stream.ledger.lock().strike(&speech, channel.number);
+                } else {
+                    self.queue
+                        .add(Clip { samples, start, speech, channel: channel.number }, priority);
                 }
             }
-            tape.forget(cutter.position());
+            channel.tape.forget(channel.position());
         }
-        let positions = self.channels.iter().map(|channel| channel.cutter.position());
+        let positions = self.channels.iter().map(Channel::position);
         self.queue.cut_to(positions.min().unwrap_or(now));
     }
 
     /// Marks the speech before `time` as lost, unless it was sent.
     fn pass_over(&mut self, time: Millis) {
-        for Channel { number, cutter, .. } in &mut self.channels {
-            if cutter.position() < time {
-                let turns = turns(&self.stream, *number, cutter.position(), time);
-                for Stretch { speech, .. } in cutter.pass_over(&turns, time) {
-                    self.queue.lose(speech, *number, "its audio went with a restart of the daemon");
-                }
+        for channel in &mut self.channels {
+            let mut lost =
+                Vec::from_iter(channel.unheard.extract_if(.., |it| it.speech.start < time));
+            if channel.cutter.position() < time {
+                lost.extend(
+                    channel.cut(&self.stream, |cutter, turns, _| cutter.pass_over(turns, time)),
+                );
+            }
+            for Stretch { speech, .. } in lost {
+                self.queue.lose(
+                    speech,
+                    channel.number,
+                    "its audio went with a restart of the daemon",
+                );
             }
         }
     }
@@ -179,13 +231,4 @@ impl Drop for Transcription {
     fn drop(&mut self) {
         self.queue.abandon();
     }
-}
-
-fn turns(stream: &Stream, channel: Option<u8>, from: Millis, to: Millis) -> Vec<Turn> {
-    let ledger = stream.ledger.lock();
-    let mut turns = ledger.timeline.turns(from, to.max(from), ledger.labelled);
-    // A speaker whom a correction has made up may be on no channel, and then could be on any.
-    let theirs = |turn: &Turn| ledger.channels.get(&turn.speaker).copied();
-    turns.retain(|turn| channel.zip(theirs(turn)).is_none_or(|(this, theirs)| this == theirs));
-    turns
 }

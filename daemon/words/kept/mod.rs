@@ -83,12 +83,6 @@ impl Kept {
         self.pages.get(&start)
     }
 
-    /// Where the last word or gap of a channel ends.
-    pub fn end(&self, channel: Option<u8>) -> Millis {
-        let mut words = self.pages.values().flat_map(|page| page.iter());
-        words.rfind(|word| word.channel == channel).map_or(Millis(0), |word| word.end)
-    }
-
     /// Refuses passages that would leave a page fuller than speech can make it.
     pub fn check_room(&self, passages: &[Passage]) -> Result<(), Problem> {
         let mut by_page = BTreeMap::<_, Vec<&Word>>::new();
