@@ -1,4 +1,4 @@
-"""Runs benches/replay over folders of labelled recordings, for accuracy.py, fit.py and words.py."""
+"""Runs benches/replay over folders of labelled recordings, for the benchmarks of accuracy."""
 
 import argparse
 import json
@@ -77,6 +77,7 @@ def replay(
     latency: float = 1.0,
     tries: Sequence[dict[str, float]] = (),
     words: Path | None = None,
+    options: Sequence[str] = (),
 ) -> list[Run]:
     """A run for each set of parameters, or else one with the embedder's own."""
     flags = ("kept", "embedder", "device", "models", "separation")
@@ -87,6 +88,7 @@ def replay(
         command.append(f"--num-speakers={len(people)}")
     command += [f"--parameters={json.dumps(parameters)}" for parameters in tries]
     command += [f"--words={words}"] if words else []
+    command += options
     if (done := subprocess.run(command, stdout=subprocess.PIPE)).returncode:
         sys.exit(f"cannot replay {recording}")
     runs = []

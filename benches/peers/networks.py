@@ -23,6 +23,7 @@ from torchaudio.compliance import kaldi
 WINDOW = 160_000
 HOP = 8_000
 PIECE_FRAMES = 150
+PARTS = 3
 PIECES_PER_HOP = 1.1
 REFERENCE = Path(__file__).parents[2] / "kernels/tests/reference"
 
@@ -126,6 +127,23 @@ def campplus(models: Path) -> nn.Module:
             model.set_submodule(conv_name, fuse_conv_bn_eval(conv, norm))
             model.set_submodule(norm_name, nn.Identity())
     return model
+
+
+class InParts(nn.Module):
+    """CAM++ as the tracker needs it: from one piece to an embedding for each third of it."""
+
+    def __init__(self, campplus: nn.Module) -> None:
+        super().__init__()
+        self.head, self.trunk, self.pool = (
+            campplus.head,
+            campplus.xvector[:-2],
+            campplus.xvector[-2:],
+        )
+        self.eval()
+
+    def forward(self, features: Tensor) -> Tensor:
+        x = self.trunk(self.head(features.transpose(1, 2)))
+        return self.pool(torch.cat(x.chunk(PARTS, -1)))
 
 
 def known_case(call: Tensor) -> tuple[Tensor, Tensor]:

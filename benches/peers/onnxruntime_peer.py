@@ -13,7 +13,10 @@ import onnxruntime
 import peer
 import torch
 from onnxruntime import quantization
+from onnxruntime_pipe import session
 from torch import Tensor, nn
+
+Quantise = Callable[[Path, Path], None]
 
 
 class Calibration(quantization.CalibrationDataReader):
@@ -24,26 +27,31 @@ class Calibration(quantization.CalibrationDataReader):
         return next(self.inputs, None)
 
 
-def prepared(
-    model: nn.Module, example: Tensor, quantise: Callable[[Path, Path], None] | None = None
-) -> Callable[[], Tensor]:
-    """Exports the model for the example's exact shape, and returns a run on that example."""
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = options.inter_op_num_threads = 1
-    with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():
+def export(model: nn.Module, example: Tensor, quantise: Quantise | None, graph: Path) -> None:
+    """For the example's exact shape."""
+    with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        graph = Path(folder, "graph.onnx")
         torch.onnx.export(model, (example,), str(graph), input_names=["input"], dynamo=False)
         if quantise:
             quantise(graph, graph)
-        session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+
+
+def prepared(model: nn.Module, example: Tensor, quantise: Quantise | None) -> Callable[[], Tensor]:
+    """Exports the model, and returns a run on the example."""
+    with tempfile.TemporaryDirectory() as folder:
+        graph = Path(folder, "graph.onnx")
+        export(model, example, quantise, graph)
+        network = session(graph)
     inputs = {"input": example.numpy()}
-    return lambda: torch.from_numpy(session.run(None, inputs)[0])
+    return lambda: torch.from_numpy(network.run(None, inputs)[0])
 
 
 def main() -> None:
     parser = peer.options(__doc__)
     parser.add_argument("--pieces", type=float, default=networks.PIECES_PER_HOP, help="in a hop")
+    parser.add_argument(
+        "--export", type=Path, metavar="DIR", help="time nothing, but write each mode's networks"
+    )
     args = parser.parse_args()
     torch.set_grad_enabled(False)
     torch.set_num_threads(1)
@@ -52,17 +60,8 @@ def main() -> None:
     features = bank(window, torch.tensor([0]), frames)
     segmentation, campplus = networks.Segmentation(args.models), networks.campplus(args.models)
 
-    def report(mode: str, *runs: Callable[[], Tensor]) -> None:
-        name = f"ONNX Runtime {onnxruntime.__version__}, {mode}, {args.pieces:.2f} pieces a hop"
-        window_ms, piece_ms = (1e3 * peer.median_seconds(run) for run in runs)
-        peer.report("core_ms", name, window_ms + args.pieces * piece_ms)
-
-    segment, embed = prepared(segmentation, window), prepared(campplus, features)
-    networks.verify(segment(), embed())
-    report("fp32", segment, embed)
-
     # As its manual advises: dynamic for the LSTM, static for convolutions. The calibration favours
-    # it, being on the very window that is judged.
+    # the cosine below, being on the very window that is judged.
     rows = torch.arange(6 * networks.PIECE_FRAMES).view(6, -1)
     dynamic = partial(
         quantization.quantize_dynamic, op_types_to_quantize=["LSTM", "MatMul"], per_channel=True
@@ -74,10 +73,24 @@ def main() -> None:
         activation_type=quantization.QuantType.QUInt8,
         per_channel=True,
     )
-    segment = prepared(segmentation, window, dynamic)
-    for mode, run in (("int8 LSTM", embed), ("all int8", prepared(campplus, features, static))):
-        same, cosine = networks.agreement(segment(), run())
-        report(f"{mode} ({same:.1%} of frames agree, cosine {cosine:.3f})", segment, run)
+    modes = {"fp32": (None, None), "int8 LSTM": (dynamic, None), "all int8": (dynamic, static)}
+
+    for mode, (of_segmentation, of_campplus) in modes.items():
+        if args.export:
+            (folder := args.export / mode).mkdir(parents=True, exist_ok=True)
+            export(segmentation, window, of_segmentation, folder / "segment.onnx")
+            export(networks.InParts(campplus), features, of_campplus, folder / "embed.onnx")
+            continue
+        segment = prepared(segmentation, window, of_segmentation)
+        embed = prepared(campplus, features, of_campplus)
+        if mode == "fp32":
+            networks.verify(segment(), embed())
+        else:
+            same, cosine = networks.agreement(segment(), embed())
+            mode += f" ({same:.1%} of frames agree, cosine {cosine:.3f})"
+        name = f"ONNX Runtime {onnxruntime.__version__}, {mode}, {args.pieces:.2f} pieces a hop"
+        window_ms, piece_ms = (1e3 * peer.median_seconds(run) for run in (segment, embed))
+        peer.report("core_ms", name, window_ms + args.pieces * piece_ms)
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@
 //! piece, and then each window in turn. That is its log-probabilities and its count of pieces, then
 //! for each piece whether it is alone, its count of frames, those frames, and its embeddings.
 
-use std::{fs, path::Path};
+use std::{fs, path::Path, sync::Arc};
 
 use anyhow::{Context, Result};
 use diarized::{
@@ -29,11 +29,11 @@ pub struct Kept {
 
 impl Kept {
     /// `backend` is called only if the file is not there yet.
-    pub fn open<'a>(
+    pub fn open(
         path: &Path,
         audio: &[f32],
         hop: Samples,
-        backend: impl FnOnce() -> Result<&'a dyn Backend>,
+        backend: impl FnOnce() -> Result<Arc<dyn Backend>>,
     ) -> Result<Self> {
         let mut windower = Windower::new(hop, Samples(0));
         windower.push(audio);
@@ -41,7 +41,7 @@ impl Kept {
         let due =
             Vec::from_iter(std::iter::from_fn(|| windower.take((RING - WINDOW) / hop.0 as usize)));
         if !path.exists() {
-            let numbers = compute(&due, hop, backend()?)?;
+            let numbers = compute(&due, hop, &*backend()?)?;
             let partial = path.with_extension("partial");
             fs::write(&partial, to_blob(&numbers))?;
             fs::rename(partial, path)?;

@@ -5,31 +5,35 @@
 
 mod kept;
 mod outcome;
+mod peer;
 
 use std::{
     path::{Path, PathBuf},
+    sync::Arc,
     time::Instant,
 };
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::Parser;
 use diarized::{
     audio::{Recording, Resampler},
-    config::{self, EmbedderChoice, EngineConfig},
+    config::{self, EmbedderChoice, EngineConfig, PrecisionChoice},
     diarize::{Parameters, Samples, Settings, Tracker},
     engine::Device,
     protocol::Latency,
     words::Transcript,
 };
 use kept::{Kept, Step};
+use kernels::Embedder;
 use outcome::Outcome;
+use peer::Peer;
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
 #[derive(Parser)]
 struct Args {
     recording: PathBuf,
-    /// The folder in which the networks' outputs are kept.
+    /// The folder in which the networks' outputs are kept. Each precision or peer needs its own.
     #[arg(long)]
     kept: PathBuf,
     /// A folder with the models, instead of those that `diarized models` has downloaded.
@@ -39,6 +43,8 @@ struct Args {
     embedder: EmbedderChoice,
     #[arg(long, default_value = "cpu")]
     device: config::Device,
+    #[arg(long, default_value = "auto")]
+    precision: PrecisionChoice,
     /// In seconds.
     #[arg(long, default_value = "1")]
     latency: Latency,
@@ -52,10 +58,15 @@ struct Args {
     /// A transcript, whose words are given speakers by the live labels and by the final ones.
     #[arg(long)]
     words: Option<PathBuf>,
+    /// A command that runs segmentation and CAM++ in the device's place.
+    #[arg(last = true)]
+    peer: Vec<String>,
 }
 
 fn main() -> Result<()> {
     let mut args = Args::parse();
+    let is_campplus = args.embedder.preferred() == Embedder::CamPlusPlus;
+    ensure!(args.peer.is_empty() || is_campplus, "a peer runs no embedder but campplus");
     let audio = decode(&args.recording)?;
     let end = Samples(audio.len() as u64);
     let settings = Settings {
@@ -75,11 +86,12 @@ fn main() -> Result<()> {
         settings.hop().0
     ));
     let embedder = EmbedderChoice::Named(args.embedder.preferred());
-    let config =
-        EngineConfig { embedder, device: args.device, models: args.models, ..Default::default() };
-    let mut device = None;
+    let Args { device, precision, models, .. } = args;
+    let config = EngineConfig { embedder, device, precision, models, tier: None };
     let kept = Kept::open(&path, &audio, settings.hop(), || {
-        Ok(&*device.insert(Device::open(&config, 1)?).backend)
+        let own = Device::open(&config, 1)?.backend;
+        let (command, description) = (args.peer, own.description().clone());
+        Ok(if command.is_empty() { own } else { Arc::new(Peer { command, description }) })
     })?;
 
     if args.parameters.is_empty() {
