@@ -34,7 +34,7 @@ const SLIVER: Millis = Millis(150);
 /// Any of a window's audio may still turn out to be speech.
 const HINDSIGHT: Millis = Millis(10_000);
 
-/// Speech to transcribe. Those of one channel never overlap.
+/// Speech to transcribe. Those of one channel never overlap. It is stored while it waits for words.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Stretch {
     pub speech: Range<Millis>,

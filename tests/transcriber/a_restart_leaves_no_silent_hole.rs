@@ -27,6 +27,16 @@ fn speech_without_words_is_sent_again_from_a_lead_in_or_else_marked() {
     daemon.signal("KILL");
     daemon.restart();
 
+    // A stop that cannot wait for the words loses no more than the crash did.
+    transcriber.answer(Answer::Never);
+    let mut socket = open(&daemon, "rewinds", true);
+    socket.send(&audio[..48_000]);
+    transcriber.until_asked(5);
+    daemon.signal("TERM");
+    assert_eq!(socket.read_to_close(), 1012);
+    daemon.restart();
+    transcriber.answer(Answer::Words);
+
     for id in ["rewinds", "forgets"] {
         let mut socket = open(&daemon, id, true);
         let received = socket.until("snapshot")["received"].as_f64().unwrap();
@@ -41,5 +51,5 @@ fn speech_without_words_is_sent_again_from_a_lead_in_or_else_marked() {
     let marked = [gap, "Clip 2.", gap, "Clip 5."].map(|it| format!("Sheila: {it}"));
     assert_eq!(lines(&daemon, "forgets"), marked);
     let seconds = Vec::from_iter(transcriber.asked().iter().map(|asked| asked.seconds));
-    assert!(seconds[4] == seconds[0] && (2.9..3.1).contains(&seconds[5]), "{seconds:?}");
+    assert!(seconds[5] == seconds[0] && (2.9..3.1).contains(&seconds[6]), "{seconds:?}");
 }

@@ -127,11 +127,14 @@ impl Task {
                 _ = streams.halt.wait() => {}
             }
         }
-        drop(self);
         let outcome = outcome.unwrap_or_else(|Lost| match streams.engine.health().fault() {
             Some(fault) => Outcome::Halted(Problem::engine_failed(fault)),
             None => Outcome::Ended(EndReason::Fault),
         });
+        if matches!(outcome, Outcome::Halted(_)) && stream.ledger.lock().rewinds {
+            self.labeller.transcription.take().into_iter().for_each(Transcription::postpone);
+        }
+        drop(self);
         match outcome {
             Outcome::Halted(problem) => {
                 stream.ledger.lock().close_all(&problem);

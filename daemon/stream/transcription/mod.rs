@@ -52,13 +52,14 @@ impl Channel {
     }
 }
 
-/// What is not transcribed when this is dropped is marked as a gap.
+/// The stretches that still wait when this is dropped are marked as gaps.
 pub(super) struct Transcription {
     stream: Arc<Stream>,
     channels: Vec<Channel>,
     /// The audio before this went with an earlier run of the daemon.
     heard_from: Millis,
-    /// The turns before this are an earlier run's, whose last seconds the tracker does not know.
+    /// Where an earlier run's labels end. A restored tracker lacks their last seconds, so the turns
+    /// before this stay as they were saved.
     tracked_from: Millis,
     /// Used up by a sender that is ahead of real time.
     allowance: Allowance,
@@ -102,7 +103,7 @@ impl Transcription {
         self.heard_from = time.millis();
     }
 
-    /// Notes who has spoken on each separate channel, after a step of the tracker.
+    /// Brings each separate channel's uncut turns up to date, after a step of the tracker.
     pub fn follow(&self, tracker: &Tracker, owed: &mut [Owed]) {
         for Owed { channel, cut_to, turns, .. } in owed {
             let Some(channel) = *channel else { continue };
@@ -139,6 +140,11 @@ impl Transcription {
         if labelled > heard.millis() {
             self.pass_over(labelled);
         }
+    }
+
+    /// The daemon stops, and a lead-in may bring the audio again. So what waits stays owed.
+    pub fn postpone(self) {
+        self.queue.clear();
     }
 
     /// The stream is deleted, so what waits is neither sent nor missed.
@@ -208,6 +214,7 @@ impl Transcription {
 
     /// Marks the speech before `time` as lost, unless it was sent.
     fn pass_over(&mut self, time: Millis) {
+        let cause = "its audio went with a restart of the daemon";
         for channel in &mut self.channels {
             let mut lost =
                 Vec::from_iter(channel.unheard.extract_if(.., |it| it.speech.start < time));
@@ -217,11 +224,7 @@ impl Transcription {
                 );
             }
             for Stretch { speech, .. } in lost {
-                self.queue.lose(
-                    speech,
-                    channel.number,
-                    "its audio went with a restart of the daemon",
-                );
+                self.queue.lose(speech, channel.number, cause);
             }
         }
     }

@@ -12,12 +12,12 @@ use crate::{
     words::Passage,
 };
 
-/// Of one channel.
+/// One channel's owed speech. As it is stored, a new field needs a default.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Owed {
     /// `None` in a stream whose channels are mixed.
     pub channel: Option<u8>,
-    /// Those that are cut, in order.
+    /// The part that is cut already, in order.
     pub stretches: Vec<Stretch>,
     /// The speech from here on is not cut.
     pub cut_to: Millis,
