@@ -66,7 +66,7 @@ struct Args {
     /// The audio in one frame; it must divide 500
     #[arg(long, default_value_t = 100)]
     frame_ms: usize,
-    /// The daemon's process, to report its memory
+    /// The daemon's process, to report its memory and what it writes to disk
     #[arg(long)]
     pid: Option<u32>,
 }
@@ -91,10 +91,11 @@ async fn main() -> anyhow::Result<()> {
     let audio = read(&args.file)?;
     let frames = audio.chunks_exact(args.frame_ms * BYTES_PER_MS);
     let frames: Arc<[_]> = frames.map(|frame| encode(Data::Binary, frame)).collect();
-    let idle = args.pid.map(|pid| kibibytes(pid, "VmRSS:")).transpose()?;
+    let idle = args.pid.map(|pid| figure(pid, "status", "VmRSS:")).transpose()?;
 
     let (began, mut players) = (Instant::now(), JoinSet::new());
     let length = Duration::from_secs((args.ramp + args.seconds) as u64);
+    let disk = tokio::spawn(disk_rates(args.pid, began + length));
     for index in 0..args.streams {
         let start = began
             + Duration::from_secs(args.ramp as u64).mul_f64(index as f64 / args.streams as f64);
@@ -121,7 +122,7 @@ async fn main() -> anyhow::Result<()> {
         }
     }
 
-    let peak = args.pid.map(|pid| kibibytes(pid, "VmHWM:")).transpose()?;
+    let peak = args.pid.map(|pid| figure(pid, "status", "VmHWM:")).transpose()?;
     let prompt = all.delays.iter().filter(|&&delay| delay <= Duration::from_millis(150)).count();
     let report = serde_json::json!({
         "streams": args.streams,
@@ -132,6 +133,7 @@ async fn main() -> anyhow::Result<()> {
         "delay_ms": quantiles(all.delays),
         "worst_ms_by_second": worst_by_second[1..],
         "send_lateness_ms": quantiles(all.lateness),
+        "disk_mb_per_second": disk.await??,
         "idle_mib": idle.map(|idle| idle / 1024.0),
         "peak_mib": peak.map(|peak| peak / 1024.0),
         "peak_mib_per_stream": peak.map(|peak| peak / 1024.0 / args.streams as f64),
@@ -263,9 +265,21 @@ fn read(file: &PathBuf) -> anyhow::Result<Vec<u8>> {
     Ok(samples.iter().flat_map(|sample| ((sample * 32768.0) as i16).to_le_bytes()).collect())
 }
 
-fn kibibytes(pid: u32, field: &str) -> anyhow::Result<f64> {
-    let status = std::fs::read_to_string(format!("/proc/{pid}/status"))?;
-    let value = status.lines().find_map(|line| line.strip_prefix(field)?.split_whitespace().next());
+/// The MB a second that a process writes to disk, in each whole 10 s up to `until`.
+async fn disk_rates(pid: Option<u32>, until: Instant) -> anyhow::Result<Vec<f64>> {
+    const STEP: Duration = Duration::from_secs(10);
+    let (mut totals, mut next) = (Vec::new(), Instant::now());
+    while let Some(pid) = pid.filter(|_| next <= until) {
+        sleep_until(next).await;
+        totals.push(figure(pid, "io", "write_bytes:")?);
+        next += STEP;
+    }
+    Ok(totals.windows(2).map(|pair| (pair[1] - pair[0]) / 1e6 / STEP.as_secs_f64()).collect())
+}
+
+fn figure(pid: u32, file: &str, field: &str) -> anyhow::Result<f64> {
+    let text = std::fs::read_to_string(format!("/proc/{pid}/{file}"))?;
+    let value = text.lines().find_map(|line| line.strip_prefix(field)?.split_whitespace().next());
     Ok(value.with_context(|| format!("process {pid} has no {field}"))?.parse()?)
 }
 
