@@ -1,12 +1,12 @@
 // Kaldi's filter bank, from the rings to `[item][row][band]`, one warp a frame.
 //
-// Point `lane + 32 r` of the 512-point FFT lives in register `r` of that lane. Decimation in
-// frequency then pairs registers for four stages and lanes for five, and leaves the spectrum in
-// bit-reversed order.
+// A frame's 512 samples go in pairs through a complex FFT of 256 points. Point `lane + 32 r` lives in
+// register `r` of that lane. Decimation in frequency then pairs registers for three stages and lanes
+// for five, and leaves the points in bit-reversed order.
 #pragma once
 #include "../common.cuh"
 
-constexpr int FRAME = 400, FRAME_SHIFT = 160, BINS = 256, POINTS_PER_LANE = 16, BANK_WARPS = 4;
+constexpr int FRAME = 400, FRAME_SHIFT = 160, BINS = 256, POINTS_PER_LANE = 8, BANK_WARPS = 4;
 constexpr float PRE_EMPHASIS = 0.97f, FLOAT_EPSILON = 1.1920929e-7f;
 
 __device__ inline float2 rotate(float re, float im, float2 by) {
@@ -16,14 +16,14 @@ __device__ inline float2 rotate(float re, float im, float2 by) {
 // `twiddles[k]` is exp(-2 pi i k / 512).
 __device__ inline void fft(float2 (&x)[POINTS_PER_LANE], const float2* __restrict__ twiddles, int lane) {
 #pragma unroll
-    for (int stage = 0; stage < 4; stage++) {
-        const int reach = 8 >> stage;
+    for (int stage = 0; stage < 3; stage++) {
+        const int reach = 4 >> stage;
 #pragma unroll
         for (int r = 0; r < POINTS_PER_LANE; r++) {
             if (r & reach) continue;
             const float2 a = x[r], b = x[r | reach];
             x[r] = make_float2(a.x + b.x, a.y + b.y);
-            x[r | reach] = rotate(a.x - b.x, a.y - b.y, twiddles[(lane + 32 * (r % reach)) << stage]);
+            x[r | reach] = rotate(a.x - b.x, a.y - b.y, twiddles[(lane + 32 * (r % reach)) << (stage + 1)]);
         }
     }
 #pragma unroll
@@ -38,11 +38,13 @@ __device__ inline void fft(float2 (&x)[POINTS_PER_LANE], const float2* __restric
 }
 
 // Row `r` of an item is frame `frames[item][r]`, or `first_frame + r` without that table. Band `b`
-// weighs `width` bins from `first_bins[b]` on by `triangles[..][b]`.
+// weighs the bins that `spans[b]` gives, as the first and their number, by `triangles[..][b]`.
 KERNEL(32 * BANK_WARPS, 1)
 filter_bank(const int* count, const Source* sources, const float* rings, const unsigned short* frames,
-            const float* __restrict__ taper, const float2* twiddles, const int* __restrict__ first_bins,
-            const float* __restrict__ triangles, float* __restrict__ out, int width, int rows, int first_frame) {
+            const float2* __restrict__ taper, const float2* twiddles, const int2* __restrict__ spans,
+            const float* __restrict__ triangles, float* __restrict__ out, int rows, int first_frame) {
+    // One more after every 8, against bank conflicts.
+    __shared__ float2 points[BANK_WARPS][BINS + BINS / 8];
     __shared__ float powers[BANK_WARPS][BINS];
     const int lane = threadIdx.x % 32, warp = threadIdx.x / 32;
     const int item = blockIdx.y, row = blockIdx.x * BANK_WARPS + warp;
@@ -51,34 +53,42 @@ filter_bank(const int* count, const Source* sources, const float* rings, const u
     const int start = FRAME_SHIFT * (frames ? frames[item * rows + row] : first_frame + row);
 
     float2 x[POINTS_PER_LANE];
-    float sum = 0.f;
+    float before[POINTS_PER_LANE], sum = 0.f;
 #pragma unroll
     for (int r = 0; r < POINTS_PER_LANE; r++) {
-        const int n = lane + 32 * r;
-        x[r].x = n < FRAME ? sample(rings, source, start + n) : 0.f;
-        x[r].y = n < FRAME ? sample(rings, source, start + max(n - 1, 0)) : 0.f;
-        sum += x[r].x;
+        const int n = 2 * (lane + 32 * r);
+        auto at = [&](int index) { return n < FRAME ? sample(rings, source, start + index) : 0.f; };
+        before[r] = at(max(n - 1, 0)), x[r] = make_float2(at(n), at(n + 1));
+        sum += x[r].x + x[r].y;
     }
     const float mean = lane_sum(sum, 1, 16) / FRAME;
 #pragma unroll
     for (int r = 0; r < POINTS_PER_LANE; r++) {
         const int n = lane + 32 * r;
-        x[r] = make_float2(n < FRAME ? (x[r].x - mean - PRE_EMPHASIS * (x[r].y - mean)) * taper[n] : 0.f, 0.f);
+        const float2 weights = 2 * n < FRAME ? taper[n] : float2{};
+        auto emphasised = [&](float now, float last) { return now - mean - PRE_EMPHASIS * (last - mean); };
+        x[r] = make_float2(emphasised(x[r].x, before[r]) * weights.x, emphasised(x[r].y, x[r].x) * weights.y);
     }
 
     fft(x, twiddles, lane);
-    // Reversed, the odd points are the mirrored half of the spectrum.
-    if (lane % 2 == 0) {
+    auto point = [&](unsigned k) -> float2& { return points[warp][k + k / 8]; };
 #pragma unroll
-        for (int r = 0; r < POINTS_PER_LANE; r++)
-            powers[warp][__brev(lane + 32 * r) >> (32 - 9)] = x[r].x * x[r].x + x[r].y * x[r].y;
+    for (int r = 0; r < POINTS_PER_LANE; r++) point(__brev(lane + 32 * r) >> (32 - 8)) = x[r];
+    __syncwarp();
+    // A point and its mirror give twice the spectra of the even and of the odd samples.
+#pragma unroll
+    for (int r = 0; r < POINTS_PER_LANE; r++) {
+        const unsigned k = lane + 32 * r;
+        const float2 a = point(k), b = point(-k % BINS), odd = rotate(a.y + b.y, b.x - a.x, twiddles[k]);
+        const float re = a.x + b.x + odd.x, im = a.y - b.y + odd.y;
+        powers[warp][k] = (re * re + im * im) / 4;
     }
     __syncwarp();
 
     for (int band = lane; band < BANDS; band += 32) {
+        const int2 span = spans[band];
         float energy = 0.f;
-        for (int i = 0; i < width; i++)
-            energy += triangles[i * BANDS + band] * powers[warp][min(first_bins[band] + i, BINS - 1)];
+        for (int i = 0; i < span.y; i++) energy += triangles[i * BANDS + band] * powers[warp][span.x + i];
         out[((size_t)item * rows + row) * BANDS + band] = logf(fmaxf(energy, FLOAT_EPSILON));
     }
 }

@@ -1,4 +1,4 @@
-// The instructions that C++ cannot spell, and all that differs between the tiers.
+// The instructions that C++ cannot spell, as far as all tiers have them or a stand-in.
 #pragma once
 #include <cuda_fp16.h>
 
@@ -7,7 +7,8 @@
 constexpr int STAGES = __CUDA_ARCH__ >= 800 ? 4 : 2;
 
 __device__ inline uint4* dynamic_shared() {
-    extern __shared__ uint4 memory[];
+    // As Hopper's swizzled layout needs it.
+    extern __shared__ __align__(1024) uint4 memory[];
     return memory;
 }
 
@@ -29,6 +30,16 @@ __device__ inline void mma(float (&sums)[4], uint4 a, unsigned b0, unsigned b1) 
 __device__ inline uint4 load_matrices(const uint4* row) {
     uint4 m;
     asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0,%1,%2,%3}, [%4];"
+                 : "=r"(m.x), "=r"(m.y), "=r"(m.z), "=r"(m.w)
+                 : "r"((unsigned)__cvta_generic_to_shared(row))
+                 : "memory");
+    return m;
+}
+
+// The same, with each matrix transposed.
+__device__ inline uint4 load_transposed(const uint4* row) {
+    uint4 m;
+    asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0,%1,%2,%3}, [%4];"
                  : "=r"(m.x), "=r"(m.y), "=r"(m.z), "=r"(m.w)
                  : "r"((unsigned)__cvta_generic_to_shared(row))
                  : "memory");

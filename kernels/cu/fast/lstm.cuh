@@ -10,6 +10,7 @@
 // `[direction][warp][gate][step][lane]`, and the output is `[item][time][direction][unit]`. The
 // three sigmoid gates come halved, ready for tanh.
 #pragma once
+#include "cell.cuh"
 #include "tile.cuh"
 
 // Inputs are asked for this many steps early, to cover the latency of device memory. `time` is one
@@ -93,9 +94,7 @@ __device__ inline void recur(int items, const uint2* __restrict__ projected, con
 #pragma unroll
             for (int unit = 0; unit < UNITS; unit++) {
                 auto sum = [&](int gate) { return second ? gates[gate][2] : gates[gate][2 * unit + own]; };
-                const float added = __fmul_rn(quick_sigmoid_of_twice(sum(0)), quick_tanh(sum(2)));
-                cells[own][unit] = fmaf(quick_sigmoid_of_twice(sum(1)), cells[own][unit], added);
-                outputs[own].units[unit] = quick_sigmoid_of_twice(sum(3)) * quick_tanh(cells[own][unit]);
+                outputs[own].units[unit] = advance_cell(cells[own][unit], sum(0), sum(1), sum(2), sum(3));
             }
             __half* row = reinterpret_cast<__half*>(hidden[1 - turn % 2][first_item + own]);
             *reinterpret_cast<Output*>(row + first_unit) = outputs[own];

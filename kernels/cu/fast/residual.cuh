@@ -12,7 +12,7 @@
 #pragma once
 #include "tile.cuh"
 
-constexpr int RESIDUAL_TIMES = 30, RESIDUAL_THREADS = 128, LINE_ROWS = RESIDUAL_TIMES + 4;
+constexpr int RESIDUAL_TIMES = 30, RESIDUAL_THREADS = 128, RESIDUAL_STEPS = 18, LINE_ROWS = RESIDUAL_TIMES + 4;
 constexpr int INPUT_LINES = 16, INNER_LINES = 4;
 // Four vectors a time, and one against bank conflicts.
 constexpr int LINE_PITCH = 5;
@@ -26,7 +26,7 @@ using Line = uint4[LINE_ROWS][LINE_PITCH];
 template <int PARTS>
 __device__ inline void residual(RESIDUAL_PARAMETERS) {
     // Input is asked for this many bands early.
-    constexpr int AHEAD = 3, STEPS = 18, AT_ONCE = RESIDUAL_THREADS / 4, LINE = sizeof(Line) / sizeof(uint4);
+    constexpr int AHEAD = 3, STEPS = RESIDUAL_STEPS, AT_ONCE = RESIDUAL_THREADS / 4, LINE = sizeof(Line) / sizeof(uint4);
     if (blockIdx.y >= *count) return;
     const int thread = threadIdx.x, lane = thread % 32, second = thread / 64, first_row = thread / 32 % 2 * 16;
     const int first_time = blockIdx.x / PARTS * RESIDUAL_TIMES, in_bands = stride * bands;
@@ -112,5 +112,7 @@ __device__ inline void residual(RESIDUAL_PARAMETERS) {
     await_copies<0>();
 }
 
+#if __CUDA_ARCH__ != 900
 KERNEL(RESIDUAL_THREADS, 2) residual_1(RESIDUAL_PARAMETERS) { residual<1>(count, in, weights, bias, out, time, bands, stride); }
+#endif
 KERNEL(RESIDUAL_THREADS, 2) residual_10(RESIDUAL_PARAMETERS) { residual<10>(count, in, weights, bias, out, time, bands, stride); }

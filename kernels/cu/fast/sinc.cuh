@@ -12,27 +12,51 @@
 //    weights.
 // Together they are the samples times the weights, and all rounding counts a 32nd.
 //
-// Weights are tile.cuh's, in runs of 2: 8 steps for each product.
+// A word holds a coarse and a fine sample, so a step has 8 taps. The first 13 steps take the first 8
+// of each ten, and three more take the others. So a lane's taps are 10 or 20 apart, its rows are 10
+// apart, and a word that it loads serves several rows in turn.
 #pragma once
 #include "front.cuh"
 
-constexpr int SINC_FILTERS = 80, SINC_TAPS = 251, SINC_STRIDE = 10, SINC_STEPS = 8;
-constexpr int SINC_SAMPLES = FRONT_TIMES * POOL * SINC_STRIDE + 32 * SINC_STEPS;
+constexpr int SINC_FILTERS = 80, SINC_TAPS = 251, SINC_STRIDE = 10, SINC_STEPS = 16, SINC_TENS = 13;
+constexpr int SINC_SAMPLES = FRONT_TIMES * POOL * SINC_STRIDE + 16 * SINC_STEPS;
 constexpr float COARSEST = 1024.f, FINE_GAIN = 32.f;
 
-// Word `w` of `mirrored` holds samples `2 w` and `2 w - 1`.
-struct SincSamples {
-    __half forward[SINC_SAMPLES], mirrored[SINC_SAMPLES + 2];
+// A run of a lane's taps, `10 SPACING` apart. It holds the samples that the present tap and its mirror
+// meet in the lane's six rows, of which the next tap needs all but `SPACING` again.
+template <int SPACING>
+struct Taps {
+    static constexpr int ROWS = 2 * POOL;
+    const __half2 *early, *late;
+    __half2 forward[ROWS], mirrored[ROWS];
+
+    __device__ Taps(const __half2* first_row, int tap) : early(first_row + tap), late(first_row + SINC_TAPS - 1 - tap) {}
+
+    // Moves to the `n`th tap, and fills the upper or lower half of the depth in the even and the odd filters' operands.
+    __device__ void fold(int n, uint4 (&left)[POOL][2], int half) {
+#pragma unroll
+        for (int row = 0, back = ROWS - 1; row < ROWS; row++, back--) {
+            const bool is_held = n > 0 && back >= SPACING;
+            forward[row] = is_held ? forward[row + SPACING] : early[(row + n * SPACING) * SINC_STRIDE];
+            mirrored[back] = is_held ? mirrored[back - SPACING] : late[(back - n * SPACING) * SINC_STRIDE];
+        }
+#pragma unroll
+        for (int row = 0; row < ROWS; row++) {
+            auto word = [&](int part) { return reinterpret_cast<__half2*>(&left[row % POOL][part]) + 2 * half + row / POOL; };
+            *word(0) = __hadd2(forward[row], mirrored[row]);
+            *word(1) = __hsub2(forward[row], mirrored[row]);
+        }
+    }
 };
 
-// Normalises the block's samples into coarse and fine ones, and returns what 1 stands for in them.
-__device__ inline float split_samples(SincSamples (&samples)[2], const float* rings, Source source, float2 scale) {
+// Normalises a stretch's samples into coarse and fine ones, and returns what 1 stands for in them.
+__device__ inline float split_samples(__half2 (&samples)[SINC_SAMPLES], const float* rings, Source source, float2 scale, int stretch) {
     __shared__ float peaks[FRONT_THREADS / 32];
     // The least peak keeps silence from dividing by zero.
     float x[SINC_SAMPLES / FRONT_THREADS], peak = 1e-20f;
 #pragma unroll
     for (int i = 0; i < SINC_SAMPLES / FRONT_THREADS; i++) {
-        const int at = blockIdx.x * FRONT_TIMES * POOL * SINC_STRIDE + i * FRONT_THREADS + threadIdx.x;
+        const int at = stretch * FRONT_TIMES * POOL * SINC_STRIDE + i * FRONT_THREADS + threadIdx.x;
         x[i] = sample(rings, source, min(at, WINDOW - 1)) * scale.x + scale.y;
         peak = fmaxf(peak, fabsf(x[i]));
     }
@@ -46,58 +70,51 @@ __device__ inline float split_samples(SincSamples (&samples)[2], const float* ri
     const float gain = COARSEST / peak;
 #pragma unroll
     for (int i = 0; i < SINC_SAMPLES / FRONT_THREADS; i++) {
-        const int at = i * FRONT_THREADS + threadIdx.x;
         const float exact = x[i] * gain, coarse = rintf(exact);
-        const __half2 both = __floats2half2_rn(coarse, coarse + FINE_GAIN * (exact - coarse));
-        samples[0].forward[at] = samples[0].mirrored[at + threadIdx.x % 2 * 2] = both.x;
-        samples[1].forward[at] = samples[1].mirrored[at + threadIdx.x % 2 * 2] = both.y;
+        samples[i * FRONT_THREADS + threadIdx.x] = __floats2half2_rn(coarse, coarse + FINE_GAIN * (exact - coarse));
     }
-    __syncthreads();
     return peak / COARSEST;
 }
 
 KERNEL(FRONT_THREADS, 2)
 sinc(const int* count, const Source* sources, const float* rings, const float2* scales,
-     const uint4* __restrict__ weights, const float* bias, unsigned* out, float2* moments, float gain, int time) {
-    __shared__ __align__(4) SincSamples samples[2];
+     const uint4* __restrict__ packed, const float* bias, uint4* out, float2* moments, float gain, int time) {
+    __shared__ __half2 samples[SINC_SAMPLES];
     if (blockIdx.y >= *count) return;
-    const int lane = threadIdx.x % 32, warp = threadIdx.x / 32;
-    gain *= split_samples(samples, rings, sources[blockIdx.y], scales[blockIdx.y]);
+    using Weights = FrontWeights<SINC_STEPS, SINC_FILTERS, 2>;
+    const Weights weights(packed);
+    const Source source = sources[blockIdx.y];
+    const float2 scale = scales[blockIdx.y];
+    // Times are 30 words apart, so every second falls on other banks.
+    const int own[2] = {(int)threadIdx.x / 4 * 2, (int)threadIdx.x / 4 * 2 + 1};
+    const int column = threadIdx.x % 4;
+    const __half2* const first = samples + own[0] * POOL * SINC_STRIDE;
 
-    // Times are 15 words apart, so every fourth falls on other banks.
-    const int first = warp / 2 * 32 + lane / 4 * 4 + warp % 2 * 2, own[2] = {first, first + 1};
-    float sums[POOL][SINC_FILTERS / 8][4] = {};
+#pragma unroll 1
+    for (int round = 0; round < FRONT_ROUNDS; round++) {
+        const int stretch = blockIdx.x * FRONT_ROUNDS + round;
+        const float unit = gain * split_samples(samples, rings, source, scale, stretch);
+        weights.arrive();
+        __syncthreads();
+
+        Taps<1> low(first, column), high(first, 4 + column);
+        Taps<2> others(first, 8 + column / 2 * SINC_STRIDE + column % 2);
+        Weights::Sums sums = {};
 #pragma unroll
-    for (int step = 0; step < 2 * SINC_STEPS; step++) {
-        const SincSamples& from = samples[step / SINC_STEPS];
-        const int start = first * POOL * SINC_STRIDE / 2, tap = step % SINC_STEPS * 8 + lane % 4;
-        const __half2* forward = reinterpret_cast<const __half2*>(from.forward) + start + tap;
-        const __half2* mirrored = reinterpret_cast<const __half2*>(from.mirrored) + start + SINC_TAPS / 2 - tap;
-        uint4 b[SINC_FILTERS / 16];
+        for (int step = 0; step < SINC_STEPS; step++) {
+            Weights::Operands left;
 #pragma unroll
-        for (int pair = 0; pair < SINC_FILTERS / 16; pair++) b[pair] = weights[step * 2 * SINC_FILTERS + 32 * pair + lane];
-#pragma unroll
-        for (int phase = 0; phase < POOL; phase++) {
-            // The left operands of the even and of the odd filters.
-            __half2 folded[2][4];
-#pragma unroll
-            for (int i = 0; i < 4; i++) {
-                const int row = (i % 2 * POOL + phase) * SINC_STRIDE / 2;
-                const __half2 early = forward[row + i / 2 * 4], late = mirrored[row - i / 2 * 4];
-                folded[0][i] = __hadd2(early, late), folded[1][i] = __hsub2(early, late);
+            for (int half = 0; half < 2; half++) {
+                if (step < SINC_TENS) (half ? high : low).fold(step, left, half);
+                else others.fold(2 * (step - SINC_TENS) + half, left, half);
             }
-#pragma unroll
-            for (int tile = 0; tile < SINC_FILTERS / 8; tile++) {
-                const unsigned* a = reinterpret_cast<const unsigned*>(folded[tile / (SINC_FILTERS / 16)]);
-                const uint4 pair = b[tile / 2];
-                mma(sums[phase][tile], make_uint4(a[0], a[1], a[2], a[3]), tile % 2 ? pair.z : pair.x, tile % 2 ? pair.w : pair.y);
-            }
+            weights.multiply(sums, left, step);
         }
+        auto output = [&](float3 sums, int filter) {
+            const float rest = __ldg(bias + filter);
+            auto size = [&](float sum) { return fabsf(sum * unit + rest); };
+            return greatest(make_float3(size(sums.x), size(sums.y), size(sums.z))) - fabsf(rest);
+        };
+        pool_and_store<SINC_FILTERS>(sums, own, output, stretch, out, moments, time);
     }
-    auto output = [&](float3 sums, int filter) {
-        const float rest = __ldg(bias + filter);
-        auto size = [&](float sum) { return fabsf(sum * gain + rest); };
-        return greatest(make_float3(size(sums.x), size(sums.y), size(sums.z))) - fabsf(rest);
-    };
-    pool_and_store<SINC_FILTERS, SINC_FILTERS / 2 + 1>(sums, own, output, out, moments, time);
 }

@@ -17,8 +17,6 @@ __device__ inline void mma_pair(float (&sums)[TILES][4], int tile, uint4 a, uint
     mma(sums[tile + 1], a, b.z, b.w);
 }
 
-__device__ inline float quick_sigmoid_of_twice(float x) { return 0.5f * quick_tanh(x) + 0.5f; }
-
 // What the convolution kernels share. `before` is a vector of scales and one of shifts for every 8
 // input channels; it and `residual` may be null. `out` takes floats if `wide`, and else halves.
 #define CONV_PARAMETERS                                                                                              \

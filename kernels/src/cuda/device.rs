@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::driver::{Context, Function, Memory, Module};
-use super::mode::Mode;
+use super::mode::{Mode, Tier};
 use super::program::{Program, Stage};
 use super::runner::Which;
 use super::{Gpu, OpenError, Options, gpus, lower, ptx, worker};
@@ -56,7 +56,12 @@ pub struct Sizes {
 }
 
 impl Sizes {
-    pub fn new(rings: usize, segmentation: &Program, embedder: Option<&Program>) -> Self {
+    pub fn new(
+        mode: Mode,
+        rings: usize,
+        segmentation: &Program,
+        embedder: Option<&Program>,
+    ) -> Self {
         let windows = rings.div_ceil(2).next_power_of_two().clamp(FEWEST_WINDOWS, MOST_WINDOWS);
         let segmentation_bytes = windows * segmentation.workspace_bytes_per_item;
         // A batch has a little over one piece a window, and what does not fit takes a second round.
@@ -65,13 +70,15 @@ impl Sizes {
             let items = 1 << affordable.min(2 * windows).min(embedder.most_items()).max(1).ilog2();
             (items, items * embedder.workspace_bytes_per_item)
         });
+        // Hopper's LSTM layers leave more of the GPU to other batches, and it has the memory for those.
+        let most_workers = if mode == Mode::Fast(Tier::Sm90) { 10 } else { 6 };
         Self {
             windows,
             embedder_items,
             // One worker computes while another copies. Under a full load, more fill the
             // multiprocessors that LSTMs leave idle, and share the host's part of the work.
             workers: if windows == MOST_WINDOWS {
-                rings.div_ceil(MOST_WINDOWS).clamp(3, 6)
+                rings.div_ceil(MOST_WINDOWS).clamp(3, most_workers)
             } else {
                 rings.clamp(1, 2)
             },
@@ -92,7 +99,7 @@ impl Device {
         let (embedder, embedder_weights) =
             networks.embedder.as_ref().map(|embedder| lower::embedder(embedder, mode)).unzip();
         let embedder_weights = embedder_weights.unwrap_or_default();
-        let sizes = Sizes::new(options.rings, &segmentation, embedder.as_ref());
+        let sizes = Sizes::new(mode, options.rings, &segmentation, embedder.as_ref());
 
         let context = Context::new(ordinal)?;
         let ring_bytes = options.rings.max(1).saturating_mul(4 * RING);

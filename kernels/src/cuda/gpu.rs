@@ -22,6 +22,9 @@ pub struct Gpu {
     /// In bytes.
     pub memory: usize,
     pub multiprocessors: usize,
+    /// The version of CUDA that its driver has, as that numbers it.
+    #[serde(skip)]
+    pub cuda: i32,
 }
 
 impl fmt::Display for Gpu {
@@ -37,14 +40,15 @@ impl fmt::Display for Gpu {
 
 /// The GPUs that the driver shows to this process: at least one. Takes no memory on any of them.
 pub fn gpus() -> Result<Vec<Gpu>, OpenError> {
-    start_driver()?;
+    let cuda = start_driver()?;
     match device::get_count().or_fault("count the GPUs")? {
         0 => Err(OpenError::NoGpu),
-        count => Ok((0..count).map(describe).collect::<Result<_, _>>()?),
+        count => Ok((0..count).map(|ordinal| describe(ordinal, cuda)).collect::<Result<_, _>>()?),
     }
 }
 
-fn start_driver() -> Result<(), OpenError> {
+/// Returns its version of CUDA.
+fn start_driver() -> Result<i32, OpenError> {
     // SAFETY: this loads the system's libcuda, whose initialisers ask nothing of the caller.
     if !unsafe { sys::is_culib_present() } {
         return Err(OpenError::NoDriver);
@@ -66,10 +70,10 @@ fn start_driver() -> Result<(), OpenError> {
     if version < OLDEST_CUDA {
         return Err(OpenError::OldDriver { major: version / 1000, minor: version % 1000 / 10 });
     }
-    Ok(())
+    Ok(version)
 }
 
-fn describe(ordinal: i32) -> Result<Gpu, Fault> {
+fn describe(ordinal: i32, cuda: i32) -> Result<Gpu, Fault> {
     let query = || {
         let handle = device::get(ordinal)?;
         // SAFETY: the handle came from the driver.
@@ -85,6 +89,7 @@ fn describe(ordinal: i32) -> Result<Gpu, Fault> {
             memory: unsafe { device::total_mem(handle) }?,
             multiprocessors: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?
                 as usize,
+            cuda,
         })
     };
     query().or_fault("describe itself")

@@ -65,13 +65,14 @@ pub fn worker(device: &Arc<Device>, rings: usize, choices: &Choices) -> Result<C
 /// The seconds that each stage of the network that ran last takes.
 pub fn time_stages(worker: &CudaWorker, which: Which) -> Result<Vec<f64>, Fault> {
     let runner = &worker.runner;
-    let mut samples = vec![Vec::new(); which.of(&runner.device).program.stages.len()];
+    let mut samples = Vec::new();
     for _ in 0..REPEATS {
         // An untimed pass keeps the device busy while the timed one is being queued.
         runner.rerun(which, |_| Ok(()))?;
         let mut marks = vec![runner.stream.mark()?];
         runner.rerun(which, |_| runner.stream.mark().map(|mark| marks.push(mark)))?;
         runner.stream.wait()?;
+        samples.resize(marks.len() - 1, Vec::new());
         for (samples, pair) in samples.iter_mut().zip(marks.windows(2)) {
             samples.push(pair[1].seconds_since(&pair[0])?);
         }

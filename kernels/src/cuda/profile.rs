@@ -5,7 +5,7 @@ use std::fmt;
 use super::Cuda;
 use super::device::Device;
 use super::driver::{Launch, Memory, Stream};
-use super::mode::Mode;
+use super::mode::{Mode, Tier};
 use super::probe::{self, REPEATS};
 use crate::Fault;
 
@@ -49,16 +49,14 @@ impl Cuda {
         for which in device.networks() {
             let items = windows.min(which.of(device).max_items);
             probe::run(&mut worker, device.feed, which, items)?;
+            let class = items.next_power_of_two();
             let timed =
-                which.of(device).program.stages.iter().zip(probe::time_stages(&worker, which)?);
+                which.of(device).program.stages_of(class).zip(probe::time_stages(&worker, which)?);
             let rows = timed.map(|(stage, seconds)| {
                 let (work, runs) = (stage.work, items * stage.runs_per_item);
                 Row {
                     step: stage.name.clone(),
-                    kernel: self
-                        .choices
-                        .variant(stage, items.next_power_of_two(), device.gpu.multiprocessors)
-                        .kernel,
+                    kernel: self.choices.variant(stage, class, device.gpu.multiprocessors).kernel,
                     seconds,
                     flops: (runs * work.flops_per_run) as f64,
                     bytes: (runs * work.bytes_per_run + work.weight_bytes) as f64,
@@ -87,9 +85,10 @@ impl Limits {
         };
         let memory = Memory::new(&device.context, COPY_BYTES)?;
         let blocks = 8 * device.gpu.multiprocessors;
-        // Multiply-adds of a thread in a round: 16 of its own, or its share of 8 tile products.
+        // Multiply-adds of a thread in a round: 16 of its own, or its share of a warp's or warpgroup's 8 products.
         let (kernel, products) = match device.mode {
             Mode::Exact => ("ceiling", 16),
+            Mode::Fast(Tier::Sm90) => ("warpgroup_ceiling", 8 * 64 * 32 * 16 / 128),
             Mode::Fast(_) => ("tensor_ceiling", 8 * 16 * 8 * 16 / 32),
         };
         let parameters =

@@ -1,9 +1,12 @@
 //! A plan as kernel launches, for any batch class and before any address is known.
 
+use std::ops::Range;
+
 use crate::plan::{Shape, View};
 
 /// The most rows that a grid may have.
 const GRID_ROWS: usize = 65_535;
+pub const EVERY_CLASS: Range<usize> = 1..usize::MAX;
 /// Words at the start of a job: the counts of items and of pieces.
 pub const COUNT_WORDS: usize = 2;
 /// Words in the kernels' `Source`.
@@ -24,6 +27,11 @@ pub struct Program {
 }
 
 impl Program {
+    /// The stages that run in a batch class.
+    pub fn stages_of(&self, class: usize) -> impl Iterator<Item = &Stage> {
+        self.stages.iter().filter(move |stage| stage.classes.contains(&class))
+    }
+
     /// The greatest class whose grids the device can launch.
     pub fn most_items(&self) -> usize {
         let limit =
@@ -56,6 +64,8 @@ pub struct Stage {
     pub arguments: Vec<Argument>,
     /// 1, or the most pieces of a window where a stage runs for each of them.
     pub runs_per_item: usize,
+    /// The batch classes in which it runs. In the rest, other stages give the same bits.
+    pub classes: Range<usize>,
     pub output: Option<Output>,
     pub work: Work,
 }

@@ -10,6 +10,7 @@ pub fn modules(mode: Mode) -> &'static [&'static str] {
         Mode::Exact => &[EXACT],
         Mode::Fast(Tier::Sm75) => &[EXACT, include_str!("../../ptx/sm_75.ptx")],
         Mode::Fast(Tier::Sm80) => &[EXACT, include_str!("../../ptx/sm_80.ptx")],
+        Mode::Fast(Tier::Sm90) => &[EXACT, include_str!("../../ptx/sm_90a.ptx")],
     }
 }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::device::{Device, Network};
 use super::driver::{Graph, Launch, Memory, Pinned, Stream};
-use super::program::{Addresses, COUNT_WORDS, Program, SOURCE_WORDS};
+use super::program::{Addresses, COUNT_WORDS, Program, SOURCE_WORDS, Stage};
 use super::tuning::Choices;
 use crate::{Fault, NO_EMBEDDER};
 
@@ -95,7 +95,7 @@ impl Runner {
             rings: self.rings.address,
             counters: self.counters.address,
         };
-        let launches = program.stages.iter().map(|stage| {
+        let launches = program.stages_of(class).map(|stage| {
             let variant = self.choices.variant(stage, class, self.device.gpu.multiprocessors);
             Launch {
                 function: self.device.function(variant.kernel),
@@ -140,18 +140,19 @@ impl Runner {
         )
     }
 
-    /// Launches the stages of the network that ran last again, one by one, and calls `after` with each one's index.
+    /// Launches the stages of the network that ran last again, one by one, and calls `after` with each.
     pub fn rerun(
         &self,
         which: Which,
-        mut after: impl FnMut(usize) -> Result<(), Fault>,
+        mut after: impl FnMut(&Stage) -> Result<(), Fault>,
     ) -> Result<(), Fault> {
         assert!(self.last == Some(which));
         let class = (self.job[0] as usize).next_power_of_two();
-        for (index, launch) in self.launches(which, class).iter().enumerate() {
+        let stages = which.of(&self.device).program.stages_of(class);
+        for (stage, launch) in stages.zip(&self.launches(which, class)) {
             // SAFETY: the job is still the one that `run` took.
             unsafe { self.stream.launch(launch) }?;
-            after(index)?;
+            after(stage)?;
         }
         Ok(())
     }

@@ -32,8 +32,7 @@ impl Cuda {
 fn outputs(runner: &Runner, which: Which) -> Result<Vec<Traced>, Fault> {
     let program = &which.of(&runner.device).program;
     let mut traced = Vec::new();
-    runner.rerun(which, |index| {
-        let stage = &program.stages[index];
+    runner.rerun(which, |stage| {
         let Some(Output { view, place, ref rests }) = stage.output else { return Ok(()) };
         let mut words =
             vec![0; place.shape.time * place.shape.bands * place.pitch * place.number.bytes() / 4];

@@ -66,8 +66,7 @@ impl Cuda {
                 let stages = which
                     .of(device)
                     .program
-                    .stages
-                    .iter()
+                    .stages_of(*class)
                     .zip(probe::time_stages(&worker, *which)?);
                 for (stage, seconds) in stages.filter(|(stage, _)| index < stage.variants.len()) {
                     *timings.entry((&stage.kind, stage.variants[index].kernel)).or_default() +=
@@ -86,9 +85,8 @@ impl Cuda {
 
     fn choose(&self, which: Which, class: usize, timings: &Timings<'_>, tuned: &mut Tuned) {
         let multiprocessors = self.device.gpu.multiprocessors;
-        let stages = &which.of(&self.device).program.stages;
-        let kinds: BTreeMap<&str, &Stage> =
-            stages.iter().map(|stage| (&*stage.kind, stage)).collect();
+        let stages = which.of(&self.device).program.stages_of(class);
+        let kinds: BTreeMap<&str, &Stage> = stages.map(|stage| (&*stage.kind, stage)).collect();
         let (mut before, mut after) = (0.0, 0.0);
         for (kind, stage) in kinds {
             let seconds = |variant: &Variant| timings[&(kind, variant.kernel)];

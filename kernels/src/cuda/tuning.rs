@@ -42,7 +42,8 @@ impl Choices {
     pub fn load(gpu: &str, mode: Mode, path: Option<&Path>) -> Self {
         let Mode::Fast(tier) = mode else { return Self::Measured(Table::new()) };
         // The H200 is the same chip, with other memory.
-        let is_known = tier == Tier::Sm80 && ["H100", "H200"].iter().any(|it| gpu.contains(it));
+        let is_known =
+            tier.tuned_as() == Tier::Sm80 && ["H100", "H200"].iter().any(|it| gpu.contains(it));
         let mut table = if is_known { built_in() } else { Table::new() };
         if let Some(path) = path {
             match stored(path, gpu, tier) {
@@ -97,7 +98,7 @@ pub fn built_in() -> Table {
 }
 
 fn key(gpu: &str, tier: Tier) -> String {
-    format!("{gpu}, {tier}")
+    format!("{gpu}, {}", tier.tuned_as())
 }
 
 /// The file's entries; none if there is no file.
@@ -177,7 +178,7 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let (path, gpu) = (folder.path().join("tuning.json"), "NVIDIA H100 PCIe");
         save(&path, gpu, Tier::Sm80, &table("lstm", "lstm_8")).unwrap();
-        assert_eq!(loaded(gpu, Tier::Sm80, &path)["lstm"], ["lstm_8"]);
+        assert_eq!(loaded(gpu, Tier::Sm90, &path)["lstm"], ["lstm_8"]);
         fs::write(&path, fs::read_to_string(&path).unwrap().replace(ptx::build(), "0123")).unwrap();
         assert_eq!(loaded(gpu, Tier::Sm80, &path), built_in());
     }

@@ -42,9 +42,14 @@ fn gpu() -> Option<MutexGuard<'static, ()>> {
 
 /// The back end in each mode that this GPU has. No tier means the exact mode.
 fn modes(networks: &Arc<Networks>, rings: usize) -> impl Iterator<Item = (Option<Tier>, Cuda)> {
-    let capability = cuda::gpus().unwrap()[0].capability;
-    let tiers = [(None, (6, 0)), (Some(Tier::Sm75), (7, 5)), (Some(Tier::Sm80), (8, 0))];
-    tiers.into_iter().filter(move |(_, needed)| capability >= *needed).map(move |(tier, _)| {
+    let gpu = cuda::gpus().unwrap().remove(0);
+    let tiers = [
+        (None, gpu.capability >= (6, 0)),
+        (Some(Tier::Sm75), gpu.capability >= (7, 5)),
+        (Some(Tier::Sm80), gpu.capability >= (8, 0)),
+        (Some(Tier::Sm90), gpu.capability == (9, 0) && gpu.cuda >= 12_010),
+    ];
+    tiers.into_iter().filter(|(_, runs)| *runs).map(move |(tier, _)| {
         let precision = tier.is_none().then_some(Precision::Fp32);
         (
             tier,

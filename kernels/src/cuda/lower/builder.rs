@@ -6,7 +6,9 @@ use std::ops::Range;
 
 use bytemuck::Pod;
 
-use crate::cuda::program::{Argument, Number, Output, Place, Program, Stage, Variant, Work};
+use crate::cuda::program::{
+    Argument, EVERY_CLASS, Number, Output, Place, Program, Stage, Variant, Work,
+};
 use crate::plan::{Feed, MASK_STRIDE, Plan, Shape, Step, View};
 use crate::{PIECE_FRAMES, PIECES_PER_WINDOW};
 
@@ -18,6 +20,8 @@ pub struct Builder<'a> {
     pub feed: Option<Feed>,
     /// Whether stages now run for each piece of an item, as they do from ResNet34's pooling on.
     pub per_piece: bool,
+    /// The batch classes in which stages now run.
+    pub classes: Range<usize>,
     stages: Vec<Stage>,
     weights: Vec<u8>,
     /// How many bytes of the weights belong to earlier stages.
@@ -29,8 +33,9 @@ pub struct Builder<'a> {
 
 impl<'a> Builder<'a> {
     pub fn new(plan: &'a Plan, feed: Option<Feed>) -> Self {
-        let (stages, weights, tensors, buffers) = Default::default();
-        Self { plan, feed, per_piece: false, stages, weights, weights_claimed: 0, tensors, buffers }
+        let (stages, weights, weights_claimed, tensors, buffers) = Default::default();
+        let (per_piece, classes) = (false, EVERY_CLASS);
+        Self { plan, feed, per_piece, classes, stages, weights, weights_claimed, tensors, buffers }
     }
 
     /// Appends weights for the next stage.
@@ -96,6 +101,7 @@ impl<'a> Builder<'a> {
             variants: variants.into(),
             arguments,
             runs_per_item: self.runs_per_item(),
+            classes: self.classes.clone(),
             output: None,
             work: Work { flops_per_run: flops, bytes_per_run: bytes, weight_bytes },
         });

@@ -49,7 +49,7 @@ pub fn lower<'a>(builder: &mut Builder<'_>, steps: &'a [Step]) -> &'a [Step] {
         }
         Op::Lstm(directions) => lstm(builder, step, directions, input),
         Op::Statistics => shared::statistics(builder, step),
-        Op::LogSoftmax => shared::log_softmax(builder, step),
+        Op::LogSoftmax => log_softmax(builder, step),
     }
     builder.finishes(step.output);
     &steps[1..]
@@ -124,4 +124,12 @@ fn lstm(builder: &mut Builder<'_>, step: &Step, directions: &[Lstm; 2], input: P
         time * RECURRENCE_FLOPS,
         arguments,
     );
+}
+
+fn log_softmax(builder: &mut Builder<'_>, step: &Step) {
+    const THREADS: usize = 128;
+    let (input, output) = (builder.input(step.input), builder.output(step.output, Float, 1));
+    let Shape { time, channels, .. } = input.shape;
+    let kernel = Variant::per_item("log_softmax", THREADS, time.div_ceil(THREADS));
+    builder.stage(&step.name, &[kernel], 0, arguments![input, output, time, input.pitch, channels]);
 }

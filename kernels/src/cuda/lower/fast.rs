@@ -1,19 +1,16 @@
 //! The fast mode: halves between the steps, and several steps in one kernel where that saves traffic.
 
-use super::shared::{self, GATES, LSTM_UNITS, RECURRENCE_FLOPS, padded, transpose};
-use super::{Builder, dense, front, pack, residual};
+use super::shared::{self, padded, transpose};
+use super::{Builder, classifier, dense, front, lstm, pack, residual};
 use crate::cuda::Tier;
 use crate::cuda::program::Number::{Float, Half};
 use crate::cuda::program::{Grid, Place, Variant};
-use crate::plan::{Activation, Axis, BANDS, Conv, Lstm, Op, Shape, Step};
+use crate::plan::{Activation, Axis, BANDS, Conv, Op, Shape, Step};
 
 /// The convolution kernels work on channels in groups of this many.
 pub const GROUP: usize = 32;
 /// Bytes in the kernels' unit of memory.
 pub const VECTOR: usize = 16;
-
-/// The steps in a round of `lstm.cuh`'s loop.
-const LSTM_AHEAD: usize = 4;
 
 /// The kernels of `gemm.cuh`: name, rows, columns, threads, and whether it applies `Conv::before`.
 const GEMMS: [(&str, usize, usize, usize, bool); 6] = [
@@ -35,30 +32,33 @@ const PATCHES: [(&str, usize); 2] = [("patch_32", 32), ("patch_64", 64)];
 
 /// Lowers as many of `steps` as one kernel does, and returns the others.
 pub fn lower<'a>(builder: &mut Builder<'_>, steps: &'a [Step], tier: Tier) -> &'a [Step] {
-    if let Some(rest) = residual::lower(builder, steps) {
+    if let Some(rest) =
+        residual::lower(builder, steps, tier).or_else(|| classifier::lower(builder, steps))
+    {
         return rest;
     }
     let (step, next) = (&steps[0], steps.get(1).map(|step| &step.op));
     match (&step.op, next) {
-        (Op::Norm { .. }, _) => return front::lower(builder, steps),
+        (Op::Norm { .. }, _) => return front::lower(builder, steps, tier),
         (Op::Conv(_), Some(Op::Gated { .. })) => return dense::lower(builder, steps, tier),
         (Op::Conv(conv), _) if step.input.channels == 1 => stem(builder, step, conv),
         (Op::Conv(conv), _) => {
-            let number = if matches!(next, None | Some(Op::LogSoftmax)) { Float } else { Half };
+            let number = if next.is_none() { Float } else { Half };
             let (input, output) =
                 (builder.input(step.input), builder.output(step.output, number, GROUP));
             convolve(builder, &step.name, conv, input, output, tier);
         }
-        (Op::Lstm(directions), _) => lstm(builder, step, directions, tier),
+        (Op::Lstm(directions), _) => lstm::lower(builder, step, directions, tier),
         (Op::Statistics, _) => shared::statistics(builder, step),
-        (Op::LogSoftmax, _) => shared::log_softmax(builder, step),
-        (Op::Gated { .. }, _) => unreachable!("{} follows its bottleneck", step.name),
+        (Op::Gated { .. } | Op::LogSoftmax, _) => {
+            unreachable!("{} goes with the steps before it", step.name)
+        }
     }
     builder.finishes(step.output);
     &steps[1..]
 }
 
-fn convolve(
+pub fn convolve(
     builder: &mut Builder<'_>,
     name: &str,
     conv: &Conv,
@@ -178,42 +178,4 @@ fn stem(builder: &mut Builder<'_>, step: &Step, conv: &Conv) {
     let kernel = Variant::per_item("stem", BANDS * GROUP / 8, input.shape.time.div_ceil(TIMES));
     let arguments = arguments![input, weights, output, conv.activation.slope(), input.shape.time];
     builder.stage(&step.name, &[kernel], shared::conv_flops(conv, output.shape), arguments);
-}
-
-fn lstm(builder: &mut Builder<'_>, step: &Step, directions: &[Lstm; 2], tier: Tier) {
-    // A sigmoid is computed from the tanh of half its argument. Gate 2 is a tanh itself.
-    let factor = |gate: usize| if gate == 2 { 1.0 } else { 0.5 };
-    let input = builder.input(step.input);
-    let time = input.shape.time;
-    assert!(time > LSTM_AHEAD && time % LSTM_AHEAD == 1);
-    let projected = builder.scratch(Shape { time, bands: 1, channels: 2 * GATES }, Half);
-    let projection = shared::projection(directions, |column| {
-        (column % 4 * LSTM_UNITS + column / 4, factor(column % 4))
-    });
-    convolve(builder, &step.name, &projection, input, projected, tier);
-
-    let mut recurrent = Vec::new();
-    for lstm in directions {
-        for (warp, gate) in
-            (0..LSTM_UNITS / 16).flat_map(|warp| (0..4).map(move |gate| (warp, gate)))
-        {
-            recurrent.extend(pack::left_operands(LSTM_UNITS, |row, k| {
-                let unit = 16 * warp + row % 8 * 2 + row / 8;
-                lstm.recurrent[(gate * LSTM_UNITS + unit) * LSTM_UNITS + k] * factor(gate)
-            }));
-        }
-    }
-    let variants = [("lstm_8", 8), ("lstm_4", 4), ("lstm_2", 2)].map(|(kernel, tile)| Variant {
-        kernel,
-        threads: 256,
-        shared_bytes: 0,
-        grid: Grid { across: 2, rows: 1, tile },
-    });
-    let arguments = arguments![
-        projected,
-        builder.weights(&recurrent),
-        builder.output(step.output, Half, 1),
-        time
-    ];
-    builder.stage(&step.name, &variants, time * RECURRENCE_FLOPS, arguments).kind = "lstm".into();
 }

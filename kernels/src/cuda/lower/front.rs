@@ -7,19 +7,20 @@ use half::f16;
 use super::shared::{CHANNEL_THREADS, conv_flops, interleave, padded};
 use super::{Builder, pack};
 use crate::WINDOW;
+use crate::cuda::Tier;
 use crate::cuda::program::Number::{Float, Half};
 use crate::cuda::program::{Argument, Place, Variant};
 use crate::plan::{Activation, Affine, Conv, Op, Shape, Step};
 
-/// Pooled times that a block computes.
+/// Pooled times in a stretch.
 const TIMES: usize = 64;
 const THREADS: usize = 128;
 /// Blocks that sum a window's samples.
 const WAVE_BLOCKS: usize = 25;
 
 /// Lowers all the norms, and the convolutions between them. Returns the other steps.
-pub fn lower<'a>(builder: &mut Builder<'_>, steps: &'a [Step]) -> &'a [Step] {
-    let mut moments = sinc(builder, &steps[0], &steps[1]);
+pub fn lower<'a>(builder: &mut Builder<'_>, steps: &'a [Step], tier: Tier) -> &'a [Step] {
+    let mut moments = sinc(builder, &steps[0], &steps[1], tier);
     let mut rest = &steps[2..];
     loop {
         let (norm, next) = (&rest[0], &rest[1]);
@@ -27,7 +28,7 @@ pub fn lower<'a>(builder: &mut Builder<'_>, steps: &'a [Step]) -> &'a [Step] {
         let input = builder.input(norm.input);
         let scales = scales(builder, &norm.name, moments, affine, input.shape.time);
         if let Op::Conv(conv) = &next.op {
-            moments = pooled(builder, norm, next, conv, scales);
+            moments = pooled(builder, norm, next, conv, scales, tier);
             rest = &rest[2..];
         } else {
             let output = builder.output(norm.output, Half, input.pitch);
@@ -82,8 +83,36 @@ fn scales(
     scales
 }
 
+/// A convolution's launch and its weights, as `front_weights.cuh` has them in a tier.
+fn launch(
+    kernel: &'static str,
+    stretches: usize,
+    weights: Vec<f16>,
+    tier: Tier,
+) -> (Variant, Vec<f16>) {
+    const ROUNDS: usize = 2;
+    if tier != Tier::Sm90 {
+        return (Variant::per_item(kernel, THREADS, stretches), weights);
+    }
+    assert!(stretches.is_multiple_of(ROUNDS));
+    let shared_bytes = size_of_val(&weights[..]);
+    let variant =
+        Variant { shared_bytes, ..Variant::per_item(kernel, THREADS, stretches / ROUNDS) };
+    (variant, pack::for_warpgroup(&weights))
+}
+
+/// The tap at a place in the depth of `sinc.cuh`'s product.
+fn sinc_tap(k: usize) -> usize {
+    const TENS: usize = 13;
+    let (step, half, column) = (k / 16, k / 8 % 2, k / 2 % 4);
+    match step.checked_sub(TENS) {
+        None => 10 * step + 4 * half + column,
+        Some(step) => 20 * (2 * step + half) + 8 + column / 2 * 10 + column % 2,
+    }
+}
+
 /// Returns the output's moments.
-fn sinc(builder: &mut Builder<'_>, norm: &Step, step: &Step) -> Place {
+fn sinc(builder: &mut Builder<'_>, norm: &Step, step: &Step, tier: Tier) -> Place {
     /// Taps up to the centre, padded.
     const DEPTH: usize = 128;
     const FINE_GAIN: f32 = 32.0;
@@ -109,7 +138,7 @@ fn sinc(builder: &mut Builder<'_>, norm: &Step, step: &Step) -> Place {
         .collect();
     let (weight, centre) = (pack::weight_of(conv), conv.time.taps / 2);
     let weights = pack::operands(filters, 2 * DEPTH, 2, |filter, k| {
-        let (tap, sign) = (k % DEPTH, if 2 * filter < filters { 1.0 } else { -1.0 });
+        let (tap, sign) = (sinc_tap(k), if 2 * filter < filters { 1.0 } else { -1.0 });
         assert_eq!(weight(filter, tap, 0), sign * weight(filter, 2 * centre - tap, 0));
         let whole = match tap.cmp(&centre) {
             Ordering::Less => weight(filter, tap, 0),
@@ -118,12 +147,13 @@ fn sinc(builder: &mut Builder<'_>, norm: &Step, step: &Step) -> Place {
             Ordering::Greater => 0.0,
         };
         let coarse = f16::from_f32(whole - whole / FINE_GAIN).to_f32();
-        if k < DEPTH { coarse } else { whole - coarse }
+        if k % 2 == 0 { coarse } else { whole - coarse }
     });
 
     let output = builder.output(step.output, Half, 16);
-    let blocks = output.shape.time.div_ceil(TIMES);
-    let moments = pairs(builder, blocks, filters);
+    let stretches = output.shape.time.div_ceil(TIMES);
+    let (kernel, weights) = launch("sinc", stretches, weights, tier);
+    let moments = pairs(builder, stretches, filters);
     let arguments = arguments![
         Argument::Sources,
         Argument::Rings,
@@ -135,7 +165,6 @@ fn sinc(builder: &mut Builder<'_>, norm: &Step, step: &Step) -> Place {
         affine.scale[0],
         output.shape.time,
     ];
-    let kernel = Variant::per_item("sinc", THREADS, blocks);
     builder
         .stage(&step.name, &[kernel], conv_flops(conv, output.shape), arguments)
         .work
@@ -151,6 +180,7 @@ fn pooled(
     step: &Step,
     conv: &Conv,
     scales: Place,
+    tier: Tier,
 ) -> Place {
     let (input, (affine, activation)) = (builder.input(norm.input), as_norm(norm));
     let rests: Vec<f32> =
@@ -165,8 +195,9 @@ fn pooled(
     let weights = pack::operands(output.pitch, conv.time.taps * input.pitch, 2, |channel, k| {
         weight(channel, k / input.pitch, k % input.pitch)
     });
-    let blocks = output.shape.time.div_ceil(TIMES);
-    let moments = pairs(builder, blocks, output.pitch);
+    let stretches = output.shape.time.div_ceil(TIMES);
+    let (kernel, weights) = launch(kernel, stretches, weights, tier);
+    let moments = pairs(builder, stretches, output.pitch);
     let arguments = arguments![
         input,
         scales,
@@ -178,12 +209,7 @@ fn pooled(
         input.shape.time,
         output.shape.time,
     ];
-    builder.stage(
-        &step.name,
-        &[Variant::per_item(kernel, THREADS, blocks)],
-        conv_flops(conv, output.shape),
-        arguments,
-    );
+    builder.stage(&step.name, &[kernel], conv_flops(conv, output.shape), arguments);
     let filters = conv.weights.chunks(conv.time.taps * rests.len()).zip(&conv.bias);
     let at_rest = |filter: &[f32]| {
         filter.iter().zip(rests.iter().cycle()).map(|(weight, rest)| weight * rest).sum::<f32>()

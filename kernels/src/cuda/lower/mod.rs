@@ -10,10 +10,12 @@ macro_rules! arguments {
 }
 
 mod builder;
+mod classifier;
 mod dense;
 mod exact;
 mod fast;
 mod front;
+mod lstm;
 mod pack;
 mod residual;
 mod shared;

@@ -34,6 +34,12 @@ pub fn operands(
     packed
 }
 
+/// Rearranges [`operands`] for a warpgroup, which takes each word of all 32 lanes together.
+pub fn for_warpgroup(packed: &[f16]) -> Vec<f16> {
+    let source = |at: usize| at / 256 * 256 + at / 2 % 32 * 8 + at / 64 % 4 * 2 + at % 2;
+    (0..packed.len()).map(|at| packed[source(at)]).collect()
+}
+
 /// Packs a convolution, padded to so many channels, as `[32 inputs][tap]` and in runs of 8.
 pub fn conv(conv: &Conv, inputs: usize, outputs: usize) -> Vec<f16> {
     let (taps, weight) = (conv.time.taps * conv.band.taps, weight_of(conv));

@@ -90,13 +90,13 @@ pub fn projection(directions: &[Lstm; 2], source: impl Fn(usize) -> (usize, f32)
 /// Fills an embedder's input from the rings.
 pub fn filter_bank(builder: &mut Builder<'_>, embedder: &EmbedderPlan) {
     const FRAMES_PER_BLOCK: usize = 4;
-    /// A complex FFT of n points takes 5 n log2(n) operations.
-    const FFT_FLOPS: usize = 5 * FilterBank::FFT * FilterBank::FFT.ilog2() as usize;
+    /// An FFT of n real samples takes 2.5 n log2(n) operations.
+    const FFT_FLOPS: usize = 5 * FilterBank::FFT / 2 * FilterBank::FFT.ilog2() as usize;
     let FilterBank { taper, bands } = &embedder.bank;
     let twiddles =
         (0..FilterBank::FFT / 2).map(|k| (-TAU * k as f64 / FilterBank::FFT as f64).sin_cos());
     let twiddles: Vec<f32> = twiddles.flat_map(|(sin, cos)| [cos as f32, sin as f32]).collect();
-    let first_bins: Vec<u32> = bands.iter().map(|band| band.first as u32).collect();
+    let spans = Vec::from_iter(bands.iter().map(|it| [it.first as u32, it.weights.len() as u32]));
     let width = bands.iter().map(|band| band.weights.len()).max().unwrap_or(0);
     let triangles: Vec<f32> = bands.iter().flat_map(|band| padded(&band.weights, width)).collect();
 
@@ -108,10 +108,9 @@ pub fn filter_bank(builder: &mut Builder<'_>, embedder: &EmbedderPlan) {
         (embedder.feed == Feed::Piece).then_some(Argument::Table),
         builder.weights(taper),
         builder.weights(&twiddles),
-        builder.weights(&first_bins),
+        builder.weights(&spans),
         builder.weights(&transpose(&triangles, BANDS)),
         bank,
-        width,
         rows,
         BANK_FRAMES - rows,
     ];
@@ -151,13 +150,4 @@ pub fn statistics(builder: &mut Builder<'_>, step: &Step) {
         0,
         arguments,
     );
-}
-
-pub fn log_softmax(builder: &mut Builder<'_>, step: &Step) {
-    const THREADS: usize = 128;
-    let (input, output) =
-        (builder.input(step.input), builder.output(step.output, Number::Float, 1));
-    let Shape { time, channels, .. } = input.shape;
-    let kernel = Variant::per_item("log_softmax", THREADS, time.div_ceil(THREADS));
-    builder.stage(&step.name, &[kernel], 0, arguments![input, output, time, input.pitch, channels]);
 }

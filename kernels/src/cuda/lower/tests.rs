@@ -11,7 +11,7 @@ use crate::cuda::{ptx, tuning};
 use crate::{BANK_FRAMES, RING, networks};
 
 /// For each mode: segmentation, CAM++, and ResNet34 for live use and on whole windows.
-static PROGRAMS: LazyLock<[(Mode, [Program; 4]); 3]> = LazyLock::new(|| {
+static PROGRAMS: LazyLock<[(Mode, [Program; 4]); 4]> = LazyLock::new(|| {
     let checkpoint = |name: &str| {
         let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../.cache/models").join(name);
         Checkpoint::parse(&std::fs::read(path).expect("scripts/test fetches the models")).unwrap()
@@ -91,6 +91,7 @@ fn every_kernel_fits_the_shared_memory_of_its_tiers_smallest_gpu() {
             Mode::Exact => 48 << 10,
             Mode::Fast(Tier::Sm75) => 64 << 10,
             Mode::Fast(Tier::Sm80) => 99 << 10,
+            Mode::Fast(Tier::Sm90) => 227 << 10,
         };
         assert!(declared + variant.shared_bytes <= limit, "{} in {mode:?}", variant.kernel);
         most_static = most_static.max(declared);
@@ -100,18 +101,18 @@ fn every_kernel_fits_the_shared_memory_of_its_tiers_smallest_gpu() {
 
 #[test]
 fn the_default_stream_limit_takes_under_400_mib_for_rings_and_workspaces() {
-    let (_, [segmentation, embedders @ ..]) = &PROGRAMS[0];
+    let (mode, [segmentation, embedders @ ..]) = &PROGRAMS[0];
     for embedder in embedders {
-        let sizes = Sizes::new(64, segmentation, Some(embedder));
+        let sizes = Sizes::new(*mode, 64, segmentation, Some(embedder));
         assert!(64 * 4 * RING + sizes.workers * sizes.workspace_bytes < 400 << 20);
     }
 }
 
 #[test]
 fn the_largest_batches_fit_in_a_grid() {
-    for (_, [segmentation, embedders @ ..]) in &*PROGRAMS {
+    for (mode, [segmentation, embedders @ ..]) in &*PROGRAMS {
         for embedder in embedders {
-            let sizes = Sizes::new(100_000, segmentation, Some(embedder));
+            let sizes = Sizes::new(*mode, 100_000, segmentation, Some(embedder));
             for (program, items) in
                 [(segmentation, sizes.windows), (embedder, sizes.embedder_items)]
             {
