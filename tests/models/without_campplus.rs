@@ -70,7 +70,7 @@ fn voices_and_saved_streams_wait_unharmed_until_a_later_start_gets_campplus() {
     let hub = Hub::start(
         move |path| if is_open.load(Relaxed) { published(path) } else { firewall(path) },
     );
-    let (home, state) = (tempdir().unwrap(), crate::released::state());
+    let (home, state) = (tempdir().unwrap(), crate::released::RELEASES[0].state());
     let voices = fs::read(state.path().join("voices.db")).unwrap();
     let mut daemon = Daemon::with("", |serve| {
         downloading(serve, &hub.url, home.path()).env("DIARIZED_STATE_DIR", state.path())

@@ -40,44 +40,48 @@ fn flags(help: &str) -> Facts {
 
 #[test]
 fn every_command_has_its_flags_variables_and_values() {
-    let recorded = recorded_text("help.txt");
-    let mut all = Facts::new();
-    for then in recorded.split("Usage: diarized ").skip(1) {
-        let command = then.split_whitespace().next().unwrap();
-        let now = succeeds(diarized().env_clear().args([command, "-h"]));
-        let named = |help| flags(help).iter().map(|flag| format!("{command} {flag}")).collect();
-        assert_none_lost(&named(then), &named(&now));
-        all.extend(named(then));
-    }
-    for fact in ["serve --diart [<", "run --format [possible values: rttm]", "send --fast"] {
-        assert!(all.contains(fact), "{fact} is not among {all:#?}");
-    }
+    each(&RELEASES, |release| {
+        let recorded = release.text("help.txt");
+        let mut all = Facts::new();
+        for then in recorded.split("Usage: diarized ").skip(1) {
+            let command = then.split_whitespace().next().unwrap();
+            let now = succeeds(diarized().env_clear().args([command, "-h"]));
+            let named = |help| flags(help).iter().map(|flag| format!("{command} {flag}")).collect();
+            assert_none_lost(&named(then), &named(&now));
+            all.extend(named(then));
+        }
+        for fact in ["serve --diart [<", "run --format [possible values: rttm]", "send --fast"] {
+            assert!(all.contains(fact), "{fact} is not among {all:#?}");
+        }
+    });
 }
 
 #[test]
 fn its_configuration_loads_with_every_key_and_choice() {
-    let folder = tempfile::tempdir().unwrap();
-    let read = |text: &str| {
-        fs::write(folder.path().join("diarized.toml"), text).unwrap();
-        Config::read(&folder.path().join("diarized.toml")).unwrap()
-    };
-    let shipped = recorded_text("diarized.toml");
-    assert!(read(&shipped).capture.is_empty());
-    let every_key = shipped
-        .lines()
-        .map(|line| line.strip_prefix('#').filter(|rest| !rest.starts_with(' ')).unwrap_or(line));
-    assert_eq!(read(&Vec::from_iter(every_key).join("\n")).capture.len(), 1);
-    for (key, choices) in [
-        ("server.diart", "on without-token"),
-        ("engine.device", "cpu cuda cuda:1"),
-        ("engine.precision", "fp16 fp32"),
-        ("engine.tier", "sm_75 sm_80"),
-        ("engine.embedder", "resnet34"),
-    ] {
-        for choice in choices.split(' ') {
-            assert_ne!(read(&format!("{key} = {choice:?}")), Config::default());
+    each(&RELEASES, |release| {
+        let folder = tempfile::tempdir().unwrap();
+        let read = |text: &str| {
+            fs::write(folder.path().join("diarized.toml"), text).unwrap();
+            Config::read(&folder.path().join("diarized.toml")).unwrap()
+        };
+        let shipped = release.text("diarized.toml");
+        assert!(read(&shipped).capture.is_empty());
+        let every_key = shipped.lines().map(|line| {
+            line.strip_prefix('#').filter(|rest| !rest.starts_with(' ')).unwrap_or(line)
+        });
+        assert_eq!(read(&Vec::from_iter(every_key).join("\n")).capture.len(), 1);
+        for (key, choices) in [
+            ("server.diart", "on without-token"),
+            ("engine.device", "cpu cuda cuda:1"),
+            ("engine.precision", "fp16 fp32"),
+            ("engine.tier", "sm_75 sm_80"),
+            ("engine.embedder", "resnet34"),
+        ] {
+            for choice in choices.split(' ') {
+                assert_ne!(read(&format!("{key} = {choice:?}")), Config::default());
+            }
         }
-    }
+    });
 }
 
 /// An OpenAPI document as one line for each thing that a client may rely on, so that schemas may
@@ -160,26 +164,32 @@ impl<'a> Api<'a> {
 
 #[test]
 fn every_route_has_its_options_fields_and_codes_and_demands_no_more() {
-    let daemon = Daemon::listening("", |serve| serve);
-    let then = Api::facts(&recorded_json("openapi.json"));
-    let now = Api::facts(&daemon.get("/v1/openapi.json").json());
-    for fact in [
-        "get /v1/streams/{id}/audio takes options.encoding enum \"mulaw\"",
-        "get /v1/streams/{id}/events gives 101 application/json merge.into always",
-        "get /v1/streams gives 200 application/json .streams[].speakers[].talk_time",
-    ] {
-        assert!(then.contains(fact), "{fact} is not among {then:#?}");
-    }
+    each(&RELEASES, |release| {
+        let daemon = Daemon::listening("", |serve| serve);
+        let then = Api::facts(&release.json("openapi.json"));
+        let now = Api::facts(&daemon.get("/v1/openapi.json").json());
+        for fact in [
+            "get /v1/streams/{id}/audio takes options.encoding enum \"mulaw\"",
+            "get /v1/streams/{id}/events gives 101 application/json merge.into always",
+            "get /v1/streams gives 200 application/json .streams[].speakers[].talk_time",
+        ] {
+            assert!(then.contains(fact), "{fact} is not among {then:#?}");
+        }
 
-    let is_demand = |fact: &String| fact.contains(" takes ") && fact.ends_with(" always");
-    let (demanded, offered): (Facts, Facts) = then.iter().cloned().partition(is_demand);
-    assert_none_lost(&offered, &now);
-    // A new route, message or body may demand what it likes.
-    let new_demands = now.iter().filter(|fact| is_demand(fact) && !demanded.contains(*fact));
-    let breaking =
-        Vec::from_iter(new_demands.filter(|fact| then.contains(fact.rsplit_once('.').unwrap().0)));
-    assert!(breaking.is_empty(), "{breaking:#?}");
+        let is_demand = |fact: &String| fact.contains(" takes ") && fact.ends_with(" always");
+        let (demanded, offered): (Facts, Facts) = then.iter().cloned().partition(is_demand);
+        assert_none_lost(&offered, &now);
+        // A new route, message or body may demand what it likes.
+        let new_demands = now.iter().filter(|fact| is_demand(fact) && !demanded.contains(*fact));
+        let breaking = Vec::from_iter(
+            new_demands.filter(|fact| then.contains(fact.rsplit_once('.').unwrap().0)),
+        );
+        assert!(breaking.is_empty(), "{breaking:#?}");
 
-    let lines = |text: &str| text.lines().map(String::from).collect();
-    assert_none_lost(&lines(&recorded_text("metrics.txt")), &lines(&daemon.get("/metrics").text));
+        let lines = |text: &str| text.lines().map(String::from).collect();
+        assert_none_lost(
+            &lines(&release.text("metrics.txt")),
+            &lines(&daemon.get("/metrics").text),
+        );
+    });
 }
