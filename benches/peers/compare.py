@@ -43,7 +43,8 @@ class Comparison:
     def __init__(self, args: argparse.Namespace) -> None:
         self.args = args
         self.failures: list[str] = []
-        self.core_pieces = 1.1
+        # A faster mode gets further into the talk, so each has its own pieces a hop.
+        self.core_pieces: list[float] = []
 
     def _run(self, *command: object, cores: int | None = None) -> list[Any]:
         """The JSON lines that a command prints, even if it then fails."""
@@ -84,11 +85,11 @@ class Comparison:
         for precision in ("int16", "fp32"):
             for report in self._bench("cpu", "--max-streams", 1, "--precision", precision, cores=1):
                 one = report["rounds"][0]
-                self.core_pieces = one["pieces_per_hop"]
+                self.core_pieces.append(one["pieces_per_hop"])
                 name = f"diarized, {report['name']}, {report['precision']}"
                 yield Row(
                     "core_ms",
-                    f"{name}, {self.core_pieces:.2f} pieces a hop",
+                    f"{name}, {self.core_pieces[-1]:.2f} pieces a hop",
                     1e3 / one["hops_per_second"],
                 )
 
@@ -107,7 +108,8 @@ class Comparison:
                 yield Row("core_scaling", f"diarized, {cores} cores", alone / seconds(cores))
 
     def onnxruntime(self) -> Iterator[Row]:
-        yield from self._peer("onnxruntime", "--pieces", self.core_pieces, cores=1)
+        pieces = ["--pieces", *self.core_pieces] if self.core_pieces else []
+        yield from self._peer("onnxruntime", *pieces, cores=1)
 
     def diarized(self) -> Iterator[Row]:
         # Like the peers, each figure has the sizes that suit it: the default limit, and a high one.

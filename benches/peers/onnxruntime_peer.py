@@ -48,7 +48,9 @@ def prepared(model: nn.Module, example: Tensor, quantise: Quantise | None) -> Ca
 
 def main() -> None:
     parser = peer.options(__doc__)
-    parser.add_argument("--pieces", type=float, default=networks.PIECES_PER_HOP, help="in a hop")
+    parser.add_argument(
+        "--pieces", type=float, nargs="+", default=[networks.PIECES_PER_HOP], help="in a hop"
+    )
     parser.add_argument(
         "--export", type=Path, metavar="DIR", help="time nothing, but write each mode's networks"
     )
@@ -88,9 +90,10 @@ def main() -> None:
         else:
             same, cosine = networks.agreement(segment(), embed())
             mode += f" ({same:.1%} of frames agree, cosine {cosine:.3f})"
-        name = f"ONNX Runtime {onnxruntime.__version__}, {mode}, {args.pieces:.2f} pieces a hop"
         window_ms, piece_ms = (1e3 * peer.median_seconds(run) for run in (segment, embed))
-        peer.report("core_ms", name, window_ms + args.pieces * piece_ms)
+        for pieces in args.pieces:
+            name = f"ONNX Runtime {onnxruntime.__version__}, {mode}, {pieces:.2f} pieces a hop"
+            peer.report("core_ms", name, window_ms + pieces * piece_ms)
 
 
 if __name__ == "__main__":
