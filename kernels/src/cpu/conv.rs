@@ -10,7 +10,7 @@ use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use fearless_simd::{f32x16, prelude::*};
 
 use super::product::{Panels, Precision, Sums, input_unit, load_words, round};
-use super::vector::{Aligned, Instructions, load, store, store_first};
+use super::vector::{Aligned, Instructions, load, prefetch, store, store_first};
 use crate::plan::{Activation, Affine, Axis, Conv, Shape};
 
 /// Rows that meet every panel before the next rows do: few enough to stay in the cache, and a
@@ -272,6 +272,8 @@ impl PackedConv {
     ) {
         let (width, len) = (2 * S::f32s::LEN, self.run_len);
         let weights = &self.panels.words[first_channel * self.runs.len() * len..];
+        // The weights outgrow the nearer caches, so each tile fetches an eighth of the next panel.
+        let mut ahead = weights.as_ptr().wrapping_add(width * self.runs.len() * len);
         let mut sums = [[0.0; MAX_PANEL]; TILE];
         for (first_row, rows) in (first_row..).step_by(TILE).zip(rows.chunks(TILE)) {
             let mut tile = [[Sums::<S, INTEGERS>::zero(simd); 2]; TILE];
@@ -283,6 +285,8 @@ impl PackedConv {
                 }
                 let rights = weights[index * len * width..].chunks_exact(width);
                 for (k, right) in (0..len).zip(rights) {
+                    prefetch(ahead);
+                    ahead = ahead.wrapping_add(width / 8);
                     let right = [load_words(simd, right, 0), load_words(simd, right, 1)];
                     for row in 0..TILE {
                         let left = S::u32s::splat(simd, lefts[row][k]);

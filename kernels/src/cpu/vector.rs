@@ -117,6 +117,17 @@ pub fn store_first<S: Simd>(vector: S::f32s, values: &mut [f32]) {
     }
 }
 
+/// Asks for an address's cache line to be brought into the L2 cache. Any address will do.
+#[inline(always)]
+#[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
+pub fn prefetch<T>(address: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 has the instruction, which reads nothing and never faults.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch(address.cast(), std::arch::x86_64::_MM_HINT_T1)
+    }
+}
+
 /// `1 / (1 + exp(-x))`, within 2e-7.
 #[inline(always)]
 pub fn sigmoid<S: Simd>(simd: S, x: S::f32s) -> S::f32s {
