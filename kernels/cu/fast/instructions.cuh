@@ -26,12 +26,15 @@ __device__ inline void mma(float (&sums)[4], uint4 a, unsigned b0, unsigned b1) 
 #endif
 }
 
+// Instructions take addresses in shared memory as 32-bit numbers.
+__device__ inline unsigned shared_address(const void* pointer) { return __cvta_generic_to_shared(pointer); }
+
 // Four 8 x 8 matrices from shared memory. Lane `8 m + r` points at row `r` of matrix `m`.
 __device__ inline uint4 load_matrices(const uint4* row) {
     uint4 m;
     asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0,%1,%2,%3}, [%4];"
                  : "=r"(m.x), "=r"(m.y), "=r"(m.z), "=r"(m.w)
-                 : "r"((unsigned)__cvta_generic_to_shared(row))
+                 : "r"(shared_address(row))
                  : "memory");
     return m;
 }
@@ -41,7 +44,7 @@ __device__ inline uint4 load_transposed(const uint4* row) {
     uint4 m;
     asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0,%1,%2,%3}, [%4];"
                  : "=r"(m.x), "=r"(m.y), "=r"(m.z), "=r"(m.w)
-                 : "r"((unsigned)__cvta_generic_to_shared(row))
+                 : "r"(shared_address(row))
                  : "memory");
     return m;
 }
@@ -49,7 +52,7 @@ __device__ inline uint4 load_transposed(const uint4* row) {
 // Starts a copy to shared memory. Unless `present`, it writes zeros and `from` is not read.
 __device__ inline void copy_async(uint4* to, const uint4* from, bool present = true) {
 #if __CUDA_ARCH__ >= 800
-    asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"((unsigned)__cvta_generic_to_shared(to)),
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(shared_address(to)),
                  "l"(from), "r"(present ? 16 : 0)
                  : "memory");
 #else

@@ -1,8 +1,6 @@
-// Hopper's own instructions. They take addresses in shared memory as 32-bit numbers.
+// Hopper's own instructions.
 #pragma once
 #include "../fast/instructions.cuh"
-
-__device__ inline unsigned shared_address(const void* pointer) { return __cvta_generic_to_shared(pointer); }
 
 // How the right side of a product lies in shared memory, as bits of its descriptor. A vector is 8 of
 // one column's depth.
