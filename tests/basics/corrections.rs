@@ -1,7 +1,7 @@
 use crate::harness::*;
 
 fn ask(daemon: &Daemon, method: &str, rest: &str, body: Value) -> Reply {
-    daemon.request(method, &format!("/v1/streams/call/{rest}"), &[], body.to_string().as_bytes())
+    daemon.send_json(method, &format!("/v1/streams/call/{rest}"), body)
 }
 
 /// Who speaks between two times.

@@ -151,6 +151,10 @@ impl Daemon {
         try_request(&self.address, method, path, headers, body).unwrap()
     }
 
+    pub fn send_json(&self, method: &str, path: &str, body: impl ToString) -> Reply {
+        self.request(method, path, &[], body.to_string().as_bytes())
+    }
+
     /// Opens `/v1/streams/` followed by `rest`, such as `a/audio?resume=true`.
     pub fn socket(&self, rest: &str) -> Socket {
         Socket::open(&self.address, &format!("/v1/streams/{rest}"), &[]).unwrap()

@@ -82,7 +82,7 @@ fn a_correction_writes_a_meetings_files_again_under_their_names() {
             serve.env("DIARIZED_STATE_DIR", state.path()).arg("--meetings-dir").arg(folder.path())
         });
         daemon
-            .request("PATCH", "/v1/streams/uploaded/speakers/S2", &[], br#"{"name":"Ann"}"#)
+            .send_json("PATCH", "/v1/streams/uploaded/speakers/S2", json!({"name": "Ann"}))
             .json();
 
         let now = |name: &str| fs::read_to_string(folder.path().join(name)).unwrap();

@@ -23,10 +23,6 @@ use tempfile::NamedTempFile;
 use crate::harness::*;
 
 impl Daemon {
-    fn send_json(&self, method: &str, path: &str, body: impl ToString) -> Reply {
-        self.request(method, path, &[], body.to_string().as_bytes())
-    }
-
     fn put_recording(&self, name: &str, seconds: Range<f64>) -> Reply {
         self.request("PUT", &voice_path(name), &[], &call_as(seconds, "-f flac"))
     }

@@ -19,7 +19,7 @@ fn speech_is_sent_from_the_channel_on_which_it_was_heard_whoever_has_it() {
     let mut socket = daemon.socket(path);
     let correct = |method: &str, route: &str, body: Value| {
         let path = format!("/v1/streams/s/{route}");
-        let reply = daemon.request(method, &path, &[], body.to_string().as_bytes());
+        let reply = daemon.send_json(method, &path, body);
         assert_eq!(reply.status, 200, "{reply:?}");
     };
     socket.send(&on(0, 11.0..13.0));

@@ -47,8 +47,8 @@ fn flush(socket: &mut Socket) {
 
 /// The reply to a name waits for a save.
 fn save_as(daemon: &Daemon, id: &str, name: &str) {
-    let (path, body) = (format!("/v1/streams/{id}/speakers/S1"), json!({"name": name}).to_string());
-    assert_eq!(daemon.request("PATCH", &path, &[], body.as_bytes()).status, 200);
+    let path = format!("/v1/streams/{id}/speakers/S1");
+    assert_eq!(daemon.send_json("PATCH", &path, json!({"name": name})).status, 200);
 }
 
 /// Reads up to the first line that has this text.
